@@ -1,0 +1,80 @@
+# Builds and installs the extension: `make && make install`. PG_CONFIG chooses the server.
+# The targets for trying, testing and packaging it are in scripts/targets.mk.
+
+PG_CONFIG ?= pg_config
+PG_MAJOR := $(shell $(PG_CONFIG) --version 2>/dev/null | sed -E 's/^PostgreSQL ([0-9]+).*/\1/')
+PGXS := $(wildcard $(shell $(PG_CONFIG) --pgxs 2>/dev/null))
+
+EXTENSION = incremental_load
+EXTENSION_VERSION := $(shell sed -n "s/^default_version *= *'\(.*\)'/\1/p" $(EXTENSION).control)
+BUILD := build/$(PG_MAJOR)$(if $(WERROR),-werror)$(if $(SANITIZE),-sanitize)
+
+SOURCES := $(sort $(wildcard src/*/*.cpp src/*/*/*.cpp))
+OBJECTS := $(SOURCES:%.cpp=$(BUILD)/%.o)
+CORE_OBJECTS := $(filter $(BUILD)/src/plan/% $(BUILD)/src/filter/%,$(OBJECTS))
+
+# Each folder extension/<version>/ becomes one install script; update scripts ship as they are.
+SCRIPT_VERSIONS := $(patsubst extension/%/,%,$(sort $(dir $(wildcard extension/*/*.sql))))
+DATA_built = $(SCRIPT_VERSIONS:%=$(BUILD)/$(EXTENSION)--%.sql)
+DATA = $(wildcard extension/$(EXTENSION)--*--*.sql)
+
+# MODULES, unlike MODULE_big, may stand in a folder, so builds for several servers coexist.
+MODULES = $(BUILD)/$(EXTENSION)
+EXTRA_CLEAN = build
+
+REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))
+REGRESS_OPTS = --outputdir=$(BUILD) --load-extension=$(EXTENSION)
+ISOLATION = $(sort $(basename $(notdir $(wildcard test/isolation/specs/*.spec))))
+ISOLATION_OPTS = --inputdir=test/isolation --outputdir=$(BUILD) --load-extension=$(EXTENSION)
+
+ifeq ($(PGXS),)
+
+all install:
+	@echo "PGXS was not found through '$(PG_CONFIG)'." >&2
+	@echo "Install postgresql-server-dev-<version>, or set PG_CONFIG." >&2
+	@exit 1
+
+else
+
+CALLERS_CXX := $(if $(filter default,$(origin CXX)),,$(CXX))
+override with_llvm = no
+include $(PGXS)
+
+# A packaged server may record a compiler that was not installed with it.
+CXX := $(or $(CALLERS_CXX),$(if $(shell command -v $(firstword $(CXX))),$(CXX),g++))
+
+SANITIZE_FLAGS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+MODULE_CXXFLAGS = $(filter-out -fexcess-precision=standard,$(CXXFLAGS)) $(CFLAGS_SL) \
+	$(CXXFLAGS_SL_MODULE) -std=gnu++20 -Wall -Wextra -fno-semantic-interposition \
+	$(if $(WERROR),-Werror) $(if $(SANITIZE),$(SANITIZE_FLAGS) -O1 -g -D_GLIBCXX_ASSERTIONS)
+MODULE_CPPFLAGS = -Isrc -DINCREMENTAL_LOAD_VERSION='"$(EXTENSION_VERSION)"'
+SERVER_CPPFLAGS = -isystem $(includedir_server) -idirafter scripts/compat $(CPPFLAGS)
+
+# The core is plain C++: without this path, it cannot include a server header.
+$(CORE_OBJECTS): SERVER_CPPFLAGS =
+
+$(OBJECTS): $(BUILD)/%.o: %.cpp $(EXTENSION).control
+	@$(MKDIR_P) $(@D)
+	$(if $(V),,@echo "CXX $<";) $(CXX) $(MODULE_CXXFLAGS) $(MODULE_CPPFLAGS) $(SERVER_CPPFLAGS) \
+		-MMD -MP -c -o $@ $<
+
+# Folders are prerequisites too, so that removing a file is noticed.
+$(MODULES)$(DLSUFFIX): $(OBJECTS) $(sort $(dir $(SOURCES)))
+	@$(MKDIR_P) $(@D)
+	$(if $(V),,@echo "LINK $@";) $(CXX) $(MODULE_CXXFLAGS) -shared -o $@ $(OBJECTS) \
+		$(LDFLAGS) $(LDFLAGS_SL) $(SHLIB_LINK)
+
+$(DATA_built): $(BUILD)/$(EXTENSION)--%.sql: extension/% $(wildcard extension/*/*.sql)
+	@$(MKDIR_P) $(@D)
+	cat $(sort $(wildcard $</*.sql)) >$@
+
+uninstall: uninstall-module
+.PHONY: uninstall-module
+uninstall-module:
+	rm -f '$(DESTDIR)$(pkglibdir)/$(EXTENSION)$(DLSUFFIX)'
+
+-include $(OBJECTS:.o=.d)
+
+endif
+
+include scripts/targets.mk
