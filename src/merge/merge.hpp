@@ -1,0 +1,67 @@
+// Compare, guards and apply: the one path by which rows reach a target.
+#pragma once
+
+#include "merge/mechanics.hpp"
+#include "pg/query.hpp"
+
+namespace incremental_load::merge {
+
+// The rows that the target should hold. Their columns match the target's by name.
+struct Staging {
+  std::vector<pg::Column> columns;
+  // Hands over every row. Called exactly once.
+  std::function<void(const pg::RowConsumer&)> produce;
+  double estimated_rows = 0;
+  // The caller has proven that no key stands twice.
+  bool keys_are_unique = false;
+};
+
+// The target rows that staging speaks for: on_missing applies to these only. A target row that has
+// a staged key is compared with it even if it lies outside.
+struct Scope {
+  bool everything = true;
+  // Otherwise, the rows that match a row of any of these. Each has some of the target's columns, by
+  // name, in types that compare with the target's, and no row twice. NULL matches NULL.
+  std::vector<const pg::RowStore*> sets = {};
+  // And the rows for which this holds: SQL over the target's unqualified columns.
+  std::string predicate = {};
+  // The caller has proven that no target row outside the scope has a staged key.
+  bool covers_staged_keys = false;
+};
+
+// A row as it was before or is after a write, in the order of the staging columns and in the
+// target's types. An update is one of each.
+using ChangeObserver = std::function<void(const Datum* values, const bool* nulls, bool added)>;
+
+struct Request {
+  Oid target = InvalidOid;
+  Mechanics mechanics;
+  Staging staging;
+  Scope scope = {};
+  bool force = false;
+  std::optional<TimestampTz> as_of = {};
+  // Names the run in rejects.
+  int64 run_id = 0;
+  ChangeObserver observer = {};
+};
+
+struct Counts {
+  int64 staged = 0;
+  int64 inserted = 0;
+  int64 updated = 0;
+  int64 deleted = 0;
+  int64 unchanged = 0;
+  int64 stale = 0;
+  int64 rejected = 0;
+};
+
+// Makes the target's scope equal to staging, as the current role and under the active snapshot.
+// The caller has called pg::lock_for_loading() before it took that snapshot.
+Counts apply(const Request& request);
+
+// What apply() would write, thresholds or not: action text, key, old_row and new_row jsonb,
+// changed_columns text[]. Changes nothing.
+using DifferenceConsumer = std::function<void(const std::vector<pg::Value>&)>;
+void diff(const Request& request, const DifferenceConsumer& consume);
+
+}  // namespace incremental_load::merge

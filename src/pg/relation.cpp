@@ -1,0 +1,160 @@
+#include "pg/relation.hpp"
+
+#include "pg/values.hpp"
+
+extern "C" {
+#include <access/relation.h>
+#include <catalog/objectaddress.h>
+#include <catalog/pg_collation.h>
+#include <catalog/pg_namespace.h>
+#include <catalog/pg_operator.h>
+#include <storage/lmgr.h>
+#include <utils/acl.h>
+#include <utils/typcache.h>
+}
+
+namespace incremental_load::pg {
+namespace {
+
+[[noreturn]] void throw_missing_relation(Oid relation) {
+  throw Error(ERRCODE_UNDEFINED_TABLE,
+              "relation with OID " + std::to_string(relation) + " does not exist",
+              "It may have been dropped by another session.");
+}
+
+std::pair<std::string, std::string> schema_and_name(Oid relation) {
+  const char* name = call(get_rel_name, relation);
+  if (name == nullptr) throw_missing_relation(relation);
+  return {call([&] { return get_namespace_name_or_temp(get_rel_namespace(relation)); }), name};
+}
+
+Relation open_relation(Oid relation, LOCKMODE lock) {
+  Relation opened = call(try_relation_open, relation, lock);
+  if (opened == nullptr) throw_missing_relation(relation);
+  return opened;
+}
+
+template <typename Form>
+Form read_catalog_row(int cache, Oid object) {
+  return call([&] {
+    HeapTuple tuple = SearchSysCache1(cache, ObjectIdGetDatum(object));
+    if (!HeapTupleIsValid(tuple)) elog(ERROR, "cache lookup failed for object %u", object);
+    const Form form = *reinterpret_cast<Form*>(GETSTRUCT(tuple));
+    ReleaseSysCache(tuple);
+    return form;
+  });
+}
+
+}  // namespace
+
+std::vector<Column> columns_of(TupleDesc descriptor) {
+  std::vector<Column> columns;
+  for (int i = 0; i < descriptor->natts; ++i) {
+    const FormData_pg_attribute* attribute = TupleDescAttr(descriptor, i);
+    if (attribute->attisdropped) continue;
+    columns.push_back({NameStr(attribute->attname), attribute->atttypid, attribute->atttypmod,
+                       attribute->attcollation, static_cast<AttrNumber>(i + 1),
+                       attribute->attnotnull});
+  }
+  return columns;
+}
+
+std::vector<Column> columns_of(Oid relation) {
+  const OpenRelation open(relation, AccessShareLock);
+  return columns_of(open.descriptor());
+}
+
+const Column* find_column(const std::vector<Column>& columns, const std::string& name) {
+  const auto exact = std::ranges::find(columns, name, &Column::name);
+  if (exact != columns.end()) return &*exact;
+  const Column* found = nullptr;
+  for (const Column& column : columns) {
+    if (pg_strcasecmp(column.name.c_str(), name.c_str()) != 0) continue;
+    if (found != nullptr) {
+      throw Error(
+          ERRCODE_AMBIGUOUS_COLUMN, "column name " + quoted(name) + " is ambiguous",
+          "Write it exactly as " + quoted(found->name) + " or as " + quoted(column.name) + ".");
+    }
+    found = &column;
+  }
+  return found;
+}
+
+const Column& require_column(const std::vector<Column>& columns, const std::string& name,
+                             const std::string& owner) {
+  if (const Column* column = find_column(columns, name)) return *column;
+  std::vector<std::string> names;
+  names.reserve(columns.size());
+  for (const Column& column : columns) names.push_back(quoted(column.name));
+  throw Error(ERRCODE_UNDEFINED_COLUMN, "column " + quoted(name) + " does not exist in " + owner,
+              "Its columns are " + join(names, ", ") + ".");
+}
+
+OpenRelation::OpenRelation(Oid relation, LOCKMODE lock)
+    : relation_(open_relation(relation, lock)),
+      close_([this] { relation_close(relation_, NoLock); }) {}
+
+bool relation_exists(Oid relation) { return call(get_rel_relkind, relation) != '\0'; }
+
+Oid relation_owner(Oid relation) {
+  if (!relation_exists(relation)) throw_missing_relation(relation);
+  return read_catalog_row<FormData_pg_class>(RELOID, relation).relowner;
+}
+
+bool owns(Oid role, Oid relation) {
+  return call(has_privs_of_role, role, relation_owner(relation));
+}
+
+void require_ownership(Oid relation) {
+  if (owns(GetUserId(), relation)) return;
+  call([&] {
+    aclcheck_error(ACLCHECK_NOT_OWNER, get_relkind_objtype(get_rel_relkind(relation)),
+                   get_rel_name(relation));
+  });
+}
+
+void lock_for_loading(Oid table) {
+  call(LockDatabaseObject, RelationRelationId, table, uint16{0}, ExclusiveLock);
+  const OpenRelation open(table, RowExclusiveLock);
+}
+
+std::string sql_name(Oid relation) {
+  const auto [schema, name] = schema_and_name(relation);
+  return sql_identifier(schema) + "." + sql_identifier(name);
+}
+
+std::string display_name(Oid relation) {
+  const auto [schema, name] = schema_and_name(relation);
+  return schema + "." + name;
+}
+
+std::string sql_identifier(const std::string& name) { return call(quote_identifier, name.c_str()); }
+
+std::string sql_literal(const std::string& value) {
+  return call(quote_literal_cstr, value.c_str());
+}
+
+std::string sql_type(Oid type, int32 typmod) {
+  const Oid schema = read_catalog_row<FormData_pg_type>(TYPEOID, type).typnamespace;
+  const bool built_in = schema == PG_CATALOG_NAMESPACE;
+  return call(format_type_extended, type, typmod,
+              bits16(FORMAT_TYPE_TYPEMOD_GIVEN | (built_in ? 0 : FORMAT_TYPE_FORCE_QUALIFY)));
+}
+
+std::string sql_collation(Oid collation) {
+  const auto form = read_catalog_row<FormData_pg_collation>(COLLOID, collation);
+  return call([&] {
+    return quote_qualified_identifier(get_namespace_name(form.collnamespace),
+                                      NameStr(form.collname));
+  });
+}
+
+std::string sql_operator(Oid operator_id) {
+  const auto form = read_catalog_row<FormData_pg_operator>(OPEROID, operator_id);
+  return "OPERATOR(" + sql_identifier(call(get_namespace_name, form.oprnamespace)) + "." +
+         NameStr(form.oprname) + ")";
+}
+
+Oid equality_operator(Oid type) { return call(lookup_type_cache, type, TYPECACHE_EQ_OPR)->eq_opr; }
+
+}  // namespace incremental_load::pg

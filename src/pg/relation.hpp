@@ -1,0 +1,67 @@
+// Relations and their columns, as the catalogs describe them, and how SQL names them.
+#pragma once
+
+#include "pg/error.hpp"
+
+namespace incremental_load::pg {
+
+struct Column {
+  std::string name;
+  Oid type = InvalidOid;
+  int32 typmod = -1;
+  Oid collation = InvalidOid;
+  AttrNumber number = InvalidAttrNumber;
+  bool not_null = false;
+};
+
+// The columns that are not dropped.
+std::vector<Column> columns_of(TupleDesc descriptor);
+// The caller holds a lock on the relation.
+std::vector<Column> columns_of(Oid relation);
+
+// The column that a user means: the exact name, else the only one that fits without regard to
+// case. Null if there is none; an error if several fit.
+const Column* find_column(const std::vector<Column>& columns, const std::string& name);
+// The same, with an error that lists the columns of `owner` (such as `table "x"`) for none.
+const Column& require_column(const std::vector<Column>& columns, const std::string& name,
+                             const std::string& owner);
+
+// An open relation. Its lock stays until the transaction ends.
+class OpenRelation {
+ public:
+  OpenRelation(Oid relation, LOCKMODE lock);
+
+  Relation get() const { return relation_; }
+  Relation operator->() const { return relation_; }
+  TupleDesc descriptor() const { return RelationGetDescr(relation_); }
+
+ private:
+  Relation relation_;
+  OnSuccess close_;
+};
+
+bool relation_exists(Oid relation);
+Oid relation_owner(Oid relation);
+// Raises the server's own error unless the current role owns the relation.
+void require_ownership(Oid relation);
+bool owns(Oid role, Oid relation);
+
+// Waits for other runs and merges into the table, and keeps them out until the transaction ends.
+// It holds up neither readers nor autovacuum, as a table lock that excludes writers would.
+void lock_for_loading(Oid table);
+
+// For SQL: schema-qualified and quoted.
+std::string sql_name(Oid relation);
+// For messages: `schema.table`, unquoted.
+std::string display_name(Oid relation);
+std::string sql_identifier(const std::string& name);
+std::string sql_literal(const std::string& value);
+// Schema-qualified unless built in, so the same under any search_path.
+std::string sql_type(Oid type, int32 typmod = -1);
+std::string sql_collation(Oid collation);
+// `OPERATOR(schema.name)`.
+std::string sql_operator(Oid operator_id);
+// The equality operator of the type's default operator class, or InvalidOid.
+Oid equality_operator(Oid type);
+
+}  // namespace incremental_load::pg
