@@ -43,6 +43,10 @@ struct Request {
   // Names the run in rejects.
   int64 run_id = 0;
   ChangeObserver observer = {};
+  // An empty staging that would remove or close rows is an error, unless forced.
+  bool distrusts_empty_staging = false;
+  // For a load: a row that is rejected again is listed once, under the latest run.
+  bool retries_rejects = false;
 };
 
 struct Counts {

@@ -1,0 +1,23 @@
+// What the mechanics need of a target: columns, an index on its key, and a history table.
+#pragma once
+
+#include "merge/mechanics.hpp"
+
+namespace incremental_load::merge {
+
+// The columns that a new target needs beyond its query's.
+std::vector<pg::Column> added_columns(const pg::Options& options,
+                                      const std::vector<pg::Column>& query_columns);
+
+enum class TargetOrigin { kCreated, kAdopted };
+
+// Indexes the key, unless an index already serves it. Only a target that we created gets a unique
+// one: an adopted table may hold a key twice, or have writers that rely on being able to.
+void create_key_index(Oid target, const Mechanics& mechanics, bool key_is_not_null,
+                      TargetOrigin origin = TargetOrigin::kCreated);
+
+// Creates the history table, or adds the columns that it lacks. InvalidOid if the mechanics keep
+// none.
+Oid prepare_history(Oid target, const Mechanics& mechanics);
+
+}  // namespace incremental_load::merge
