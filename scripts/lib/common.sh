@@ -5,6 +5,9 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/../.."
 export PG_CONFIG=${PG_CONFIG:-pg_config}
 
+# The exit status of a test that could not run here.
+export SKIPPED_STATUS=77
+
 die() {
   echo "$*" >&2
   exit 1
@@ -15,9 +18,26 @@ build_directory() {
   make -s --no-print-directory build-directory
 }
 
-# Builds on all cores, unless the calling make was given a number of jobs.
-build_extension() {
+# Runs make on all cores, unless the calling make was given a number of jobs.
+make_quietly() {
   local jobs=("-j$(nproc)")
   [[ ${MAKEFLAGS:-} != *-j* ]] || jobs=()
-  make -s --no-print-directory "${jobs[@]}" all >&2
+  make -s --no-print-directory "${jobs[@]}" "$@" >&2
+}
+
+# The CMake build, which has the unit tests, the libpq programs and compile_commands.json.
+PROGRAMS=build/programs${WERROR:+-werror}
+
+configure_programs() {
+  [[ -e $PROGRAMS/Makefile ]] ||
+    cmake -S . -B "$PROGRAMS" -G 'Unix Makefiles' -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS=-O1 \
+      -DCMAKE_COMPILE_WARNING_AS_ERROR="${WERROR:-0}" -DCMAKE_RULE_MESSAGES=OFF \
+      -DCMAKE_TARGET_MESSAGES=OFF >/dev/null
+  make -s --no-print-directory -C "$PROGRAMS" cmake_check_build_system >/dev/null
+}
+
+# build_program NAME: builds $PROGRAMS/NAME.
+build_program() {
+  configure_programs
+  make_quietly -C "$PROGRAMS" "$1"
 }

@@ -6,19 +6,19 @@
 #   $SANDBOX/<name>/      a server's socket, its data/ and its server.log
 
 # shellcheck source=scripts/lib/common.sh
-source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+source "$(dirname "${BASH_SOURCE[0]}")/common.sh" || exit
 
 # The caller's settings must not lead a client to some other server.
 unset "${!PGHOST@}" PGPORT PGUSER PGDATABASE PGSERVICE PGOPTIONS PGDATA
 export PGUSER=postgres
 
 # PostgreSQL refuses to run as root, and may not be able to read the checkout.
+AS_SERVER_USER=(env)
+((EUID != 0)) || AS_SERVER_USER=(setpriv --reuid=nobody --regid="$(id -g nobody)" --clear-groups)
+
 as_server_user() (
   cd "$SANDBOX"
-  if ((EUID == 0)); then
-    exec setpriv --reuid=nobody --regid="$(id -g nobody)" --clear-groups "$@"
-  fi
-  exec "$@"
+  exec "${AS_SERVER_USER[@]}" "$@"
 )
 
 # Makes $SANDBOX/<name>, which only the servers' user can enter.
@@ -86,7 +86,7 @@ sandbox_remove() {
 
 # Builds the extension into a new sandbox that ends with the calling script.
 sandbox_for_this_script() {
-  build_extension
+  make_quietly all
   unset SANDBOX
   trap sandbox_remove EXIT
   trap 'exit 130' INT TERM HUP
@@ -123,8 +123,19 @@ server_init_for_tests() {
   server_init "$1" "${settings[@]}" "${@:2}"
 }
 
+# A library built with SANITIZE=1 needs the sanitizers' runtime loaded before all else.
+sanitizer_environment() {
+  [[ -n ${SANITIZE:-} ]] || return 0
+  echo "LD_PRELOAD=$(g++ -print-file-name=libasan.so):$(g++ -print-file-name=libstdc++.so)"
+  echo "ASAN_OPTIONS=detect_leaks=0:detect_stack_use_after_return=0:abort_on_error=1"
+  echo "UBSAN_OPTIONS=print_stacktrace=1:abort_on_error=1"
+}
+
 server_start() {
-  as_server_user pg_ctl -s -w -D "$SANDBOX/$1/data" -l "$SANDBOX/$1/server.log" start </dev/null ||
+  local environment
+  mapfile -t environment < <(sanitizer_environment)
+  as_server_user env "${environment[@]}" \
+    pg_ctl -s -w -D "$SANDBOX/$1/data" -l "$SANDBOX/$1/server.log" start </dev/null ||
     die "Server $1 did not start: $(tail -n 20 "$SANDBOX/$1/server.log")"
 }
 

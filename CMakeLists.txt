@@ -1,0 +1,97 @@
+# Builds the extension as the Makefile does, and also the unit tests and the libpq programs.
+# -DPG_CONFIG=... chooses the server; -DBUILD_TESTING=OFF builds the extension alone.
+cmake_minimum_required(VERSION 3.24)
+
+set(control_file ${CMAKE_CURRENT_SOURCE_DIR}/incremental_load.control)
+file(STRINGS ${control_file} version_line REGEX "^default_version")
+string(REGEX MATCH "[0-9.]+" version "${version_line}")
+project(incremental_load VERSION ${version} LANGUAGES CXX)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${control_file})
+
+option(BUILD_TESTING "Build the tests and the benchmark" ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_options(-Wall -Wextra)
+add_compile_definitions(INCREMENTAL_LOAD_VERSION="${PROJECT_VERSION}")
+
+# The core is plain C++: it is never given the server's include path.
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/plan/*.cpp src/filter/*.cpp)
+add_library(core INTERFACE)
+target_include_directories(core INTERFACE src)
+if(core_sources)
+  add_library(core_objects STATIC ${core_sources})
+  target_include_directories(core_objects PRIVATE src)
+  target_link_libraries(core INTERFACE core_objects)
+endif()
+
+# The extension.
+find_program(PG_CONFIG NAMES $ENV{PG_CONFIG} pg_config REQUIRED)
+foreach(folder includedir includedir-server pkglibdir sharedir)
+  execute_process(COMMAND ${PG_CONFIG} --${folder} OUTPUT_VARIABLE pg_${folder}
+                  OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+endforeach()
+
+file(GLOB_RECURSE server_sources CONFIGURE_DEPENDS src/*.cpp)
+list(REMOVE_ITEM server_sources ${core_sources} "")
+if(server_sources)
+add_library(incremental_load MODULE ${server_sources})
+set_target_properties(incremental_load PROPERTIES PREFIX "")
+target_include_directories(incremental_load SYSTEM PRIVATE ${pg_includedir-server} ${pg_includedir})
+target_compile_options(incremental_load PRIVATE -fno-strict-aliasing -fwrapv
+                       "SHELL:-idirafter ${CMAKE_CURRENT_SOURCE_DIR}/scripts/compat")
+target_link_libraries(incremental_load PRIVATE core)
+install(TARGETS incremental_load DESTINATION ${pg_pkglibdir})
+endif()
+
+# Each folder extension/<version>/ becomes one install script; update scripts ship as they are.
+file(GLOB scripts CONFIGURE_DEPENDS extension/incremental_load--*--*.sql)
+file(GLOB script_versions CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/extension
+     extension/[0-9]*)
+foreach(script_version ${script_versions})
+  file(GLOB parts CONFIGURE_DEPENDS extension/${script_version}/*.sql)
+  set(script ${CMAKE_CURRENT_BINARY_DIR}/incremental_load--${script_version}.sql)
+  add_custom_command(OUTPUT ${script} COMMAND ${CMAKE_COMMAND} -E cat ${parts} > ${script}
+                     DEPENDS ${parts})
+  list(APPEND scripts ${script})
+endforeach()
+add_custom_target(install_scripts ALL DEPENDS ${scripts})
+install(FILES ${control_file} ${scripts} DESTINATION ${pg_sharedir}/extension)
+
+if(NOT BUILD_TESTING)
+  return()
+endif()
+
+enable_testing()
+find_package(GTest REQUIRED)
+file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS test/unit/*.cpp)
+if(unit_sources)
+add_executable(unit ${unit_sources})
+target_link_libraries(unit PRIVATE core GTest::gtest_main)
+if(TARGET GTest::gmock)
+  target_link_libraries(unit PRIVATE GTest::gmock)
+endif()
+add_test(NAME unit COMMAND unit)
+endif()
+
+# A folder with a main.cpp is a libpq program of the same name.
+find_package(PostgreSQL REQUIRED)
+find_package(Threads REQUIRED)
+file(GLOB support_sources CONFIGURE_DEPENDS test/support/*.cpp)
+add_library(support STATIC ${support_sources})
+target_include_directories(support PUBLIC test)
+target_link_libraries(support PUBLIC PostgreSQL::PostgreSQL Threads::Threads)
+
+file(GLOB main_files CONFIGURE_DEPENDS test/*/main.cpp bench/main.cpp)
+foreach(main_file ${main_files})
+  cmake_path(GET main_file PARENT_PATH folder)
+  cmake_path(GET folder FILENAME program)
+  file(GLOB program_sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(${program} ${program_sources})
+  target_include_directories(${program} PRIVATE .)
+  target_link_libraries(${program} PRIVATE support)
+endforeach()

@@ -1,0 +1,83 @@
+#include "support/connection.hpp"
+
+#include <array>
+#include <chrono>
+#include <thread>
+#include <utility>
+
+namespace incremental_load::support {
+
+SqlError::SqlError(std::string sqlstate, const std::string& message, std::string statement)
+    : std::runtime_error(sqlstate + " " + message.substr(0, message.find_last_not_of('\n') + 1)),
+      sqlstate_(std::move(sqlstate)),
+      statement_(std::move(statement)) {}
+
+std::string Result::text(int row, int column) const {
+  if (row >= rows() || column < 0 || column >= PQnfields(result_.get())) {
+    throw std::out_of_range("the result has no such row or column");
+  }
+  return PQgetvalue(result_.get(), row, column);
+}
+
+std::string Result::text(int row, const char* column) const {
+  return text(row, PQfnumber(result_.get(), column));
+}
+
+std::vector<std::string> Result::column(int column) const {
+  std::vector<std::string> values;
+  for (int row = 0; row < rows(); ++row) values.push_back(text(row, column));
+  return values;
+}
+
+Connection::Connection(const std::string& database) : connection_(nullptr, PQfinish) {
+  const std::array<const char*, 2> keywords = {"dbname", nullptr};
+  const std::array<const char*, 2> values = {database.c_str(), nullptr};
+  connection_.reset(PQconnectdbParams(keywords.data(), values.data(), 0));
+  if (PQstatus(connection_.get()) != CONNECTION_OK) {
+    throw SqlError("08006", PQerrorMessage(connection_.get()), "");
+  }
+  PQsetNoticeProcessor(
+      connection_.get(), [](void*, const char*) {}, nullptr);
+}
+
+Result Connection::execute(const std::string& sql) {
+  PGresult* raw = PQexec(connection_.get(), sql.c_str());
+  Result result(raw);
+  if (PQresultStatus(raw) != PGRES_FATAL_ERROR) return result;
+
+  const char* sqlstate = PQresultErrorField(raw, PG_DIAG_SQLSTATE);
+  const bool is_lost = sqlstate == nullptr || PQstatus(connection_.get()) != CONNECTION_OK;
+  throw SqlError(is_lost ? "08006" : sqlstate, PQerrorMessage(connection_.get()), sql);
+}
+
+void Connection::roll_back_if_open() {
+  if (PQtransactionStatus(connection_.get()) != PQTRANS_IDLE) execute("ROLLBACK");
+}
+
+Connection connect_patiently(const std::string& database) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(2);
+  while (true) {
+    try {
+      Connection connection(database);
+      connection.execute("SELECT");
+      return connection;
+    } catch (const SqlError&) {
+      if (std::chrono::steady_clock::now() > deadline) throw;
+      std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    }
+  }
+}
+
+void recreate_database(const std::string& name) {
+  Connection connection = connect_patiently();
+  connection.execute("DROP DATABASE IF EXISTS " + name + " WITH (FORCE)");
+  connection.execute("CREATE DATABASE " + name);
+}
+
+std::string quote_literal(std::string_view text) {
+  std::string quoted = "'";
+  for (const char c : text) quoted.append(c == '\'' ? 2 : 1, c);
+  return quoted + "'";
+}
+
+}  // namespace incremental_load::support

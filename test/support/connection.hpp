@@ -1,0 +1,71 @@
+#pragma once
+
+#include <libpq-fe.h>
+
+#include <cstdint>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace incremental_load::support {
+
+// An error from the server. A lost connection has no SQLSTATE of its own, and is given 08006.
+class SqlError : public std::runtime_error {
+ public:
+  SqlError(std::string sqlstate, const std::string& message, std::string statement);
+
+  const std::string& sqlstate() const { return sqlstate_; }
+  const std::string& statement() const { return statement_; }
+  bool is_connection_loss() const { return sqlstate_ == "08006"; }
+  bool is_cancel() const { return sqlstate_ == "57014"; }
+
+ private:
+  std::string sqlstate_;
+  std::string statement_;
+};
+
+// Rows as text. NULL reads as the empty string.
+class Result {
+ public:
+  explicit Result(PGresult* result) : result_(result, PQclear) {}
+
+  int rows() const { return PQntuples(result_.get()); }
+  std::string text(int row = 0, int column = 0) const;
+  std::string text(int row, const char* column) const;
+  int64_t integer(int row = 0, int column = 0) const { return std::stoll(text(row, column)); }
+  int64_t integer(int row, const char* column) const { return std::stoll(text(row, column)); }
+  std::vector<std::string> column(int column = 0) const;
+
+ private:
+  std::unique_ptr<PGresult, decltype(&PQclear)> result_;
+};
+
+// A connection to the server that the PG* variables name. Notices are dropped.
+class Connection {
+ public:
+  // An empty name means PGDATABASE.
+  explicit Connection(const std::string& database = "");
+
+  // Runs one or more statements and returns the last one's result, or throws SqlError.
+  Result execute(const std::string& sql);
+
+  // Ends a transaction block, failed or not, if one is open.
+  void roll_back_if_open();
+
+  int backend_pid() const { return PQbackendPID(connection_.get()); }
+
+ private:
+  std::unique_ptr<PGconn, decltype(&PQfinish)> connection_;
+};
+
+// Connects once the server accepts connections again, as after a crash.
+Connection connect_patiently(const std::string& database = "");
+
+// Drops the database if it exists, and makes it anew.
+void recreate_database(const std::string& name);
+
+std::string quote_literal(std::string_view text);
+
+}  // namespace incremental_load::support
