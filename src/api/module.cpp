@@ -1,4 +1,5 @@
 // What the server needs of the library as a whole.
+#include "capture/trigger.hpp"
 #include "pg/settings.hpp"
 
 extern "C" {
@@ -6,5 +7,8 @@ PG_MODULE_MAGIC;
 
 PGDLLEXPORT void _PG_init();
 
-void _PG_init() { incremental_load::pg::define_settings(); }
+void _PG_init() {
+  incremental_load::pg::define_settings();
+  incremental_load::capture::install_truncate_hook();
+}
 }

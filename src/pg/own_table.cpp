@@ -107,10 +107,15 @@ void OwnTable::scan_while(const Search& search,
   }
   const Oid index = search.index == nullptr ? InvalidOid : own_relation(search.index);
   Snapshot snapshot = call([&] {
-    if (search.snapshot != nullptr) return RegisterSnapshot(search.snapshot);
+    // A parallel query has one snapshot only.
+    if (IsInParallelMode()) return RegisterSnapshot(GetActiveSnapshot());
     CommandCounterIncrement();
-    // A parallel query has the transaction's snapshot only.
-    return RegisterSnapshot(IsInParallelMode() ? GetActiveSnapshot() : GetLatestSnapshot());
+    if (search.sees == Sees::kLatest) return RegisterSnapshot(GetLatestSnapshot());
+    PushCopiedSnapshot(GetActiveSnapshot());
+    UpdateActiveSnapshotCommandId();
+    Snapshot with_own_writes = RegisterSnapshot(GetActiveSnapshot());
+    PopActiveSnapshot();
+    return with_own_writes;
   });
   SysScanDesc scan = call(systable_beginscan, table_.get(), index, index != InvalidOid, snapshot,
                           static_cast<int>(keys.size()), keys.data());
@@ -146,14 +151,12 @@ HeapTuple OwnTable::form_tuple(HeapTuple base, const Assignments& values) const 
   return call(heap_form_tuple, descriptor, datums.data(), nulls.get());
 }
 
-BlockNumber OwnTable::insert(const Assignments& values) const {
+void OwnTable::insert(const Assignments& values) const {
   HeapTuple tuple = form_tuple(nullptr, values);
-  return call([&] {
+  call([&] {
     heap_insert(table_.get(), tuple, GetCurrentCommandId(true), HEAP_INSERT_NO_LOGICAL, nullptr);
     insert_index_entries(table_.get(), tuple);
-    const BlockNumber block = ItemPointerGetBlockNumber(&tuple->t_self);
     heap_freetuple(tuple);
-    return block;
   });
 }
 
@@ -163,6 +166,15 @@ void OwnTable::update(const Row& row, const Assignments& values) const {
     CatalogTupleUpdate(table_.get(), &row.tuple()->t_self, tuple);
     heap_freetuple(tuple);
   });
+}
+
+void OwnTable::upsert(const Search& search, const Assignments& values) const {
+  bool found = false;
+  scan(search, [&](const Row& row) {
+    update(row, values);
+    found = true;
+  });
+  if (!found) insert(values);
 }
 
 void OwnTable::remove(const Row& row) const {

@@ -26,6 +26,8 @@ class OwnTable {
    public:
     Row(HeapTuple tuple, TupleDesc descriptor) : tuple_(tuple), descriptor_(descriptor) {}
     Value operator[](const char* column) const;
+    // For a column that is NOT NULL.
+    Datum get(const char* column) const { return (*this)[column].value_or(0); }
     HeapTuple tuple() const { return tuple_; }
 
    private:
@@ -39,12 +41,14 @@ class OwnTable {
     StrategyNumber strategy = BTEqualStrategyNumber;
   };
 
+  // kLatest is all that is committed by now, at any isolation level. Both include own writes.
+  enum class Sees { kLatest, kActiveSnapshot };
+
   struct Search {
     // The conditions are on the index's columns, in its order. Null reads the whole table.
     const char* index = nullptr;
     std::vector<Condition> conditions = {};
-    // Null sees all that is committed by now, at any isolation level.
-    Snapshot snapshot = nullptr;
+    Sees sees = Sees::kLatest;
   };
 
   using Assignments = std::vector<std::pair<const char*, Value>>;
@@ -55,11 +59,12 @@ class OwnTable {
   void scan_while(const Search& search, const std::function<bool(const Row&)>& visit) const;
   void scan(const Search& search, const std::function<void(const Row&)>& visit) const;
 
-  // Columns that are not named are NULL. Returns the block that the row went to. Rows are hidden
-  // from logical decoding: their OIDs and transaction ids mean nothing on another server.
-  BlockNumber insert(const Assignments& values) const;
+  // Columns that are not named are NULL. Rows are hidden from
+  // logical decoding: their OIDs and transaction ids mean nothing on another server.
+  void insert(const Assignments& values) const;
   // The caller's locks must keep other writers off the row.
   void update(const Row& row, const Assignments& values) const;
+  void upsert(const Search& search, const Assignments& values) const;
   void remove(const Row& row) const;
   void remove_all(const Search& search) const;
 

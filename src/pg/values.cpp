@@ -1,6 +1,7 @@
 #include "pg/values.hpp"
 
 extern "C" {
+#include <common/hashfn.h>
 #include <utils/array.h>
 }
 
@@ -79,6 +80,11 @@ Datum parse_value(const std::string& text, Oid type, int32 typmod) {
     getTypeInputInfo(type, &input, &parameter);
     return OidInputFunctionCall(input, pstrdup(text.c_str()), parameter, typmod);
   });
+}
+
+std::string digest(std::string_view text) {
+  return std::to_string(hash_bytes_extended(reinterpret_cast<const unsigned char*>(text.data()),
+                                            static_cast<int>(text.size()), 0));
 }
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {

@@ -22,6 +22,9 @@ std::vector<std::string> texts_of(Datum text_array);
 std::string print_value(Datum value, Oid type);
 Datum parse_value(const std::string& text, Oid type, int32 typmod = -1);
 
+// A short stand-in for a text, for telling whether it has changed.
+std::string digest(std::string_view text);
+
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 std::string lower_case(std::string_view text);
 

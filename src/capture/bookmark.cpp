@@ -1,0 +1,203 @@
+#include "capture/bookmark.hpp"
+
+#include "capture/retention.hpp"
+#include "capture/subscription.hpp"
+#include "capture/trigger_catalog.hpp"
+#include "pg/own_table.hpp"
+
+extern "C" {
+#include <access/xact.h>
+#include <utils/timestamp.h>
+}
+
+namespace incremental_load::capture {
+namespace {
+
+using Row = pg::OwnTable::Row;
+using Sees = pg::OwnTable::Sees;
+
+constexpr const char* kMissedWrites = "missed writes";
+
+pg::OwnTable::Search of_reader(ReaderId reader, Sees sees = Sees::kLatest) {
+  return {"bookmark_pkey", {{"reader", Int64GetDatum(reader)}}, sees};
+}
+
+// The oldest position whose later entries the reader may still ask for.
+std::optional<Position> earliest_position(ReaderId reader) {
+  std::optional<Position> position;
+  pg::OwnTable("bookmark", AccessShareLock).scan(of_reader(reader), [&](const Row& row) {
+    position = Position::from_datum(row["window_start"].value_or(row.get("position")));
+  });
+  return position;
+}
+
+std::optional<Position> position_of(ReaderId reader, Sees sees) {
+  std::optional<Position> position;
+  pg::OwnTable("bookmark", AccessShareLock).scan(of_reader(reader, sees), [&](const Row& row) {
+    position = Position::from_datum(row.get("position"));
+  });
+  return position;
+}
+
+uint64 slowest_reader(Channel channel) {
+  uint64 slowest = UINT64_MAX;
+  for (const ReaderId reader : subscribers(channel)) {
+    // A reader without a bookmark will start with a full load.
+    if (const auto position = earliest_position(reader))
+      slowest = std::min(slowest, position->xmin);
+  }
+  return slowest;
+}
+
+void store(ReaderId reader, const Bookmark& bookmark) {
+  const pg::OwnTable::Assignments values = {
+      {"reader", Int64GetDatum(reader)},
+      {"position", bookmark.position.to_datum()},
+      {"window_start",
+       bookmark.window_start ? pg::Value(bookmark.window_start->to_datum()) : std::nullopt},
+      {"facts", pg::options_to_jsonb({bookmark.facts.begin(), bookmark.facts.end()})},
+      {"notes", pg::options_to_jsonb(bookmark.notes)},
+      {"advanced_at", TimestampTzGetDatum(bookmark.advanced_at)}};
+  pg::OwnTable("bookmark", RowExclusiveLock).upsert(of_reader(reader), values);
+}
+
+std::string describe(Event event, Channel channel) {
+  const std::string table = pg::quoted(pg::display_name(channel.table));
+  const std::string role = channel.role == Role::kSource ? "source " : "target ";
+  if (event == Event::kTruncated) return role + table + " was truncated or rewritten";
+  if (event == Event::kOutsideWrite) return role + table + " was written from outside its load";
+  return "a change to " + role + table + " was too large for the change log";
+}
+
+bool anything_ended_since(const SnapshotData& snapshot) {
+  const SnapshotData& latest = *pg::call(GetLatestSnapshot);
+  return latest.xmax != snapshot.xmax || latest.xcnt != snapshot.xcnt;
+}
+
+}  // namespace
+
+std::optional<Bookmark> find_bookmark(ReaderId reader) {
+  std::optional<Bookmark> found;
+  pg::OwnTable("bookmark", AccessShareLock).scan(of_reader(reader), [&](const Row& row) {
+    Bookmark& bookmark = found.emplace();
+    bookmark.position = Position::from_datum(row.get("position"));
+    if (const pg::Value start = row["window_start"]) {
+      bookmark.window_start = Position::from_datum(*start);
+    }
+    bookmark.facts = pg::option_map_from_jsonb(row.get("facts"), "facts");
+    bookmark.notes = pg::options_from_jsonb(row.get("notes"));
+    bookmark.advanced_at = DatumGetTimestampTz(row.get("advanced_at"));
+  });
+  return found;
+}
+
+void forget_reader(ReaderId reader) {
+  const bool was_subscribed = !subscribed_channels(reader).empty();
+  subscribe(reader, {});
+  pg::OwnTable("bookmark", RowExclusiveLock).remove_all(of_reader(reader));
+  if (was_subscribed) return;
+  // A restore brings back triggers, but not who needs them. Whoever does will make them again.
+  for (const Channel channel : channels_with_triggers()) {
+    if (!subscribers(channel).empty()) continue;
+    lock_subscriptions(channel);
+    if (subscribers(channel).empty()) drop_trigger(channel);
+  }
+}
+
+std::optional<int64> pending_changes(ReaderId reader) {
+  const std::optional<Position> position = position_of(reader, Sees::kActiveSnapshot);
+  if (!position) return std::nullopt;
+  int64 images = 0;
+  for (const Channel channel : subscribed_channels(reader)) {
+    for_each_entry(channel, {*position}, Detail::kCounts,
+                   [&](const Entry& entry) { images += entry.images; });
+  }
+  return images;
+}
+
+Advance::Advance(ReaderId reader, std::optional<Bookmark> bookmark, Interests interests,
+                 Facts own_facts)
+    : reader_(reader),
+      bookmark_(std::move(bookmark)),
+      interests_(std::move(interests)),
+      own_facts_(std::move(own_facts)),
+      facts_(observe(interests_)),
+      gap_(changed_fact()) {
+  require_log_is_complete(interests_);
+  const bool facts_changed = gap_.has_value();
+  if (facts_changed) {
+    subscribe(reader_, interests_);
+    facts_ = observe(interests_);
+  }
+  snapshot_.emplace();
+  position_ = Position::take();
+  if (IsolationUsesXactSnapshot()) check_old_snapshot(facts_changed);
+  if (bookmark_) window_.from = bookmark_->position;
+  for (const auto& [channel, columns] : interests_) {
+    if (!gap_) survey(channel);
+  }
+}
+
+std::optional<std::string> Advance::changed_fact() {
+  if (!bookmark_) return "there is no bookmark yet: this is the first run, or follows a restore";
+  if (bookmark_->facts.contains(kMissedWrites)) {
+    return "tracking began after the snapshot of the last run, which was not READ COMMITTED";
+  }
+  const std::optional<std::string> own_change = first_change(bookmark_->facts, own_facts_);
+  return own_change ? own_change : first_change(bookmark_->facts, facts_);
+}
+
+void Advance::check_old_snapshot(bool facts_changed) {
+  if (position_of(reader_, Sees::kActiveSnapshot) != position_of(reader_, Sees::kLatest)) {
+    throw pg::Error(ERRCODE_T_R_SERIALIZATION_FAILURE,
+                    "could not serialize access: the bookmark has moved since this transaction's "
+                    "snapshot",
+                    "Retry the transaction.");
+  }
+  if (!facts_changed) return;
+  require_storage_is_visible(interests_);
+  may_have_missed_writes_ = anything_ended_since(*GetActiveSnapshot());
+}
+
+void Advance::survey(Channel channel) {
+  if (window_.from.xmin < horizon(channel)) {
+    gap_ = "changes to " + pg::quoted(pg::display_name(channel.table)) +
+           " were discarded from the change log before they were read";
+    pg::warning(*gap_, "Run more often, or raise incremental_load.max_log_size.");
+    return;
+  }
+  for_each_entry(channel, window_, Detail::kCounts, [&](const Entry& entry) {
+    if (entry.event != Event::kNone) gap_ = describe(entry.event, channel);
+    images_[channel] += entry.images;
+  });
+}
+
+int64 Advance::images(Channel channel) const {
+  const auto found = images_.find(channel);
+  return found == images_.end() ? 0 : found->second;
+}
+
+void Advance::include(Channel channel, std::set<AttrNumber> columns) {
+  interests_[channel] = std::move(columns);
+  subscribe(reader_, interests_);
+  facts_ = observe(interests_);
+}
+
+void Advance::commit(pg::Options notes, bool keep_window) {
+  position_.own_xid = current_full_xid();
+  Bookmark next{position_, std::nullopt, values_of(facts_), std::move(notes),
+                GetCurrentTimestamp()};
+  if (keep_window && !gap_) next.window_start = window_.from;
+  next.facts.merge(values_of(own_facts_));
+  if (may_have_missed_writes_) next.facts[kMissedWrites] = "";
+  store(reader_, next);
+  // Its deletes could make a serializable transaction, ours or another, fail.
+  if (IsolationIsSerializable()) return;
+  for (const auto& [channel, columns] : interests_) {
+    if (gap_ || keep_window || images_.contains(channel)) {
+      prune(channel, [channel = channel] { return slowest_reader(channel); });
+    }
+  }
+}
+
+}  // namespace incremental_load::capture

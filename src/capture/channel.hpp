@@ -1,0 +1,49 @@
+// What the change log is divided by, and what its readers ask of it.
+#pragma once
+
+#include "pg/server.hpp"
+
+namespace incremental_load::capture {
+
+// A load, by its target's OID, or a named bookmark, by a negative number.
+using ReaderId = int64;
+
+enum class Role {
+  // Old and new rows are logged.
+  kSource,
+  // Only the fact is logged that something other than its load wrote to the table.
+  kTarget,
+};
+
+// One table in one role. A partitioned table's channel carries the changes of all its partitions.
+struct Channel {
+  Oid table = InvalidOid;
+  Role role = Role::kSource;
+
+  int64 id() const { return role == Role::kSource ? int64{table} : -int64{table}; }
+  static Channel from_id(int64 id) {
+    return {static_cast<Oid>(id < 0 ? -id : id), id < 0 ? Role::kTarget : Role::kSource};
+  }
+  auto operator<=>(const Channel&) const = default;
+};
+
+// The columns that a reader needs of each channel.
+using Interests = std::map<Channel, std::set<AttrNumber>>;
+
+// Something that images cannot tell. The values are stored in the log.
+enum class Event : int16 {
+  kNone = 0,
+  kTruncated = 1,
+  kOutsideWrite = 2,
+  kTooLarge = 3,
+};
+
+// One row of the log: images packed together, or an event.
+struct Entry {
+  int32 epoch = 0;
+  Event event = Event::kNone;
+  int32 images = 0;
+  std::string_view data;
+};
+
+}  // namespace incremental_load::capture

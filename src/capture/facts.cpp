@@ -1,0 +1,146 @@
+#include "capture/facts.hpp"
+
+#include "capture/position.hpp"
+#include "capture/trigger_catalog.hpp"
+#include "pg/own_table.hpp"
+
+extern "C" {
+#include <access/xact.h>
+#include <commands/trigger.h>
+#include <utils/fmgrprotos.h>
+}
+
+namespace incremental_load::capture {
+namespace {
+
+// An unlogged table loses its rows in a crash, and so does the unlogged table that holds this.
+std::string crash_token() {
+  const pg::OwnTable tokens("crash_token", RowExclusiveLock);
+  std::optional<uint64> oldest;
+  tokens.scan({}, [&](const pg::OwnTable::Row& row) {
+    oldest = std::min(oldest.value_or(UINT64_MAX), DatumGetUInt64(row.get("token")));
+  });
+  if (!oldest) {
+    oldest = current_full_xid();
+    tokens.insert({{"token", UInt64GetDatum(*oldest)}});
+  }
+  return std::to_string(*oldest);
+}
+
+std::string describe(Channel channel) {
+  return (channel.role == Role::kSource ? "source " : "target ") +
+         pg::quoted(pg::display_name(channel.table));
+}
+
+void observe_channel(Channel channel, const std::set<AttrNumber>& columns, Facts& facts) {
+  std::string tables;
+  std::string storage;
+  std::string triggers;
+  std::string numbers;
+  bool is_unlogged = false;
+  bool is_disabled = false;
+  for (const Oid table : channel_tables(channel)) {
+    const pg::OpenRelation relation(table, NoLock);
+    tables += std::to_string(table) + " ";
+    if (relation->rd_rel->relkind == RELKIND_PARTITIONED_TABLE) continue;
+    storage += std::to_string(relation->rd_rel->relfilenode) + " ";
+    is_unlogged |= relation->rd_rel->relpersistence == RELPERSISTENCE_UNLOGGED;
+    const std::optional<TriggerState> trigger = find_trigger(table, channel);
+    if (trigger) triggers += std::to_string(trigger->id) + ":" + trigger->version + " ";
+    is_disabled |= trigger && trigger->enabled == TRIGGER_DISABLED;
+  }
+  for (const AttrNumber number : columns) numbers += std::to_string(number) + " ";
+
+  const std::string id = std::to_string(channel.id());
+  const std::string table = describe(channel);
+  facts.push_back({"columns " + id, numbers, "the tracked columns of " + table + " changed"});
+  facts.push_back({"partitions " + id, pg::digest(tables),
+                   "partitions of " + table + " were attached, detached or dropped"});
+  facts.push_back({"storage " + id, pg::digest(storage), table + " was truncated or rewritten"});
+  facts.push_back({"triggers " + id, pg::digest(triggers),
+                   "the trigger on " + table +
+                       (is_disabled ? " is disabled" : " was disabled, dropped or replaced"),
+                   is_disabled});
+  if (is_unlogged) {
+    facts.push_back(
+        {"crash " + id, crash_token(), "unlogged " + table + " was emptied by a crash"});
+  }
+}
+
+bool is_inside_trigger() {
+  return DatumGetInt32(pg::call([] {
+           LOCAL_FCINFO(info, 0);
+           InitFunctionCallInfoData(*info, nullptr, 0, InvalidOid, nullptr, nullptr);
+           return pg_trigger_depth(info);
+         })) > 0;
+}
+
+TransactionId last_catalog_writer(Oid table) {
+  return pg::call([table] {
+    HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(table));
+    if (!HeapTupleIsValid(tuple)) return FrozenTransactionId;
+    const TransactionId writer = HeapTupleHeaderGetXmin(tuple->t_data);
+    ReleaseSysCache(tuple);
+    return writer;
+  });
+}
+
+}  // namespace
+
+Facts observe(const Interests& interests) {
+  Facts facts;
+  std::string channels;
+  for (const auto& [channel, columns] : interests) channels += std::to_string(channel.id()) + " ";
+  facts.push_back(
+      {"tables", pg::digest(channels), "a source or one of its inheritance children came or went"});
+  for (const auto& [channel, columns] : interests) observe_channel(channel, columns, facts);
+  return facts;
+}
+
+pg::OptionMap values_of(const Facts& facts) {
+  pg::OptionMap values;
+  for (const Fact& fact : facts) values[fact.name] = fact.value;
+  return values;
+}
+
+std::optional<std::string> first_change(const pg::OptionMap& remembered, const Facts& facts) {
+  for (const Fact& fact : facts) {
+    const auto old = remembered.find(fact.name);
+    if (fact.is_lasting || old == remembered.end() || old->second != fact.value) return fact.reason;
+  }
+  return std::nullopt;
+}
+
+void require_log_is_complete(const Interests& interests) {
+  for (const auto& [channel, columns] : interests) {
+    if (channel.role != Role::kSource) continue;
+    for (const Oid table : channel_tables(channel)) {
+      if (!pg::call(AfterTriggerPendingOnRel, table)) continue;
+      // Deferred triggers are pending too, but then no statement has the table open.
+      const pg::OpenRelation relation(table, NoLock);
+      if (relation->rd_refcnt == 1 && !is_inside_trigger()) continue;
+      throw pg::Error(
+          ERRCODE_OBJECT_IN_USE,
+          "cannot read the changes of " + describe(channel) + " inside a statement that writes it",
+          "Call this in a statement of its own.");
+    }
+  }
+}
+
+void require_storage_is_visible(const Interests& interests) {
+  for (const auto& [channel, columns] : interests) {
+    for (const Oid table : channel_tables(channel)) {
+      const TransactionId writer = last_catalog_writer(table);
+      if (!TransactionIdIsNormal(writer) || pg::call(TransactionIdIsCurrentTransactionId, writer) ||
+          !pg::call(XidInMVCCSnapshot, writer, GetActiveSnapshot())) {
+        continue;
+      }
+      throw pg::Error(ERRCODE_T_R_SERIALIZATION_FAILURE,
+                      "could not serialize access: " + describe(channel) +
+                          " was truncated or altered after this transaction's snapshot",
+                      "Retry the transaction.");
+    }
+  }
+}
+
+}  // namespace incremental_load::capture

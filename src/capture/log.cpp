@@ -1,0 +1,74 @@
+#include "capture/log.hpp"
+
+#include "capture/pending.hpp"
+#include "capture/retention.hpp"
+#include "pg/own_table.hpp"
+
+extern "C" {
+#include <access/xact.h>
+}
+
+namespace incremental_load::capture {
+namespace {
+
+using Row = pg::OwnTable::Row;
+
+bool contains(const Window& window, uint64 xid, int32 epoch) {
+  return !window.from.covers(xid, epoch) && (!window.to || window.to->covers(xid, epoch));
+}
+
+void visit_row(const Row& row, Detail detail, const std::function<void(const Entry&)>& visit) {
+  Entry entry{DatumGetInt32(row.get("epoch")),
+              static_cast<Event>(DatumGetInt16(row.get("event"))),
+              DatumGetInt32(row.get("images")),
+              {}};
+  if (detail == Detail::kCounts) return visit(entry);
+  auto* stored = reinterpret_cast<varlena*>(DatumGetPointer(row.get("data")));
+  varlena* data = pg::call(pg_detoast_datum_packed, stored);
+  entry.data = {VARDATA_ANY(data), VARSIZE_ANY_EXHDR(data)};
+  visit(entry);
+  if (data != stored) pfree(data);
+}
+
+}  // namespace
+
+void append_entry(Channel channel, const Entry& entry) {
+  const pg::OwnTable log("change_log", RowExclusiveLock);
+  const Datum data = pg::text_datum(entry.data);
+  keep_within_limit(log, entry.data.size(), [&] {
+    log.insert({{"channel", Int64GetDatum(channel.id())},
+                {"xid", UInt64GetDatum(current_full_xid())},
+                {"epoch", Int32GetDatum(entry.epoch)},
+                {"event", Int16GetDatum(static_cast<int16>(entry.event))},
+                {"images", Int32GetDatum(entry.images)},
+                {"data", data}});
+  });
+  pfree(DatumGetPointer(data));
+}
+
+void for_each_entry(Channel channel, const Window& window, Detail detail,
+                    const std::function<void(const Entry&)>& visit) {
+  const pg::OwnTable log("change_log", AccessShareLock);
+  const auto read = [&](uint64 xid, StrategyNumber strategy) {
+    log.scan(
+        {"change_log_by_xid",
+         {{"channel", Int64GetDatum(channel.id())}, {"xid", UInt64GetDatum(xid), strategy}},
+         pg::OwnTable::Sees::kActiveSnapshot},
+        [&](const Row& row) {
+          if (contains(window, DatumGetUInt64(row.get("xid")), DatumGetInt32(row.get("epoch")))) {
+            visit_row(row, detail, visit);
+          }
+        });
+  };
+  // Not simply "from xmin on": an old open transaction would make that a walk over dead entries.
+  const Position& from = window.from;
+  for (const uint64 xid : from.in_progress) read(xid, BTEqualStrategyNumber);
+  if (from.own_xid < from.xmax) read(from.own_xid, BTEqualStrategyNumber);
+  read(from.xmax, BTGreaterEqualStrategyNumber);
+
+  for_each_pending(channel, [&](const Entry& entry) {
+    if (contains(window, current_full_xid(), entry.epoch)) visit(entry);
+  });
+}
+
+}  // namespace incremental_load::capture

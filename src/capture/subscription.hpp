@@ -1,0 +1,18 @@
+// Who reads which channel. A table is captured as long as it has a subscriber.
+#pragma once
+
+#include "capture/channel.hpp"
+
+namespace incremental_load::capture {
+
+// Makes the reader's subscriptions these. Where a table is not captured yet, or not with these
+// columns, this waits for its open writers and keeps new ones out until the transaction ends.
+void subscribe(ReaderId reader, const Interests& interests);
+
+std::vector<Channel> subscribed_channels(ReaderId reader);
+std::vector<ReaderId> subscribers(Channel channel);
+
+// All columns that someone needs; none if nobody reads the channel.
+std::optional<std::set<AttrNumber>> captured_columns(Channel channel);
+
+}  // namespace incremental_load::capture

@@ -1,0 +1,185 @@
+#include "capture/trigger.hpp"
+
+#include "capture/image_format.hpp"
+#include "capture/pending.hpp"
+#include "capture/subscription.hpp"
+#include "capture/trigger_catalog.hpp"
+#include "pg/own_table.hpp"
+#include "pg/scopes.hpp"
+
+extern "C" {
+#include <access/detoast.h>
+#include <catalog/objectaccess.h>
+#include <utils/inval.h>
+}
+
+namespace incremental_load::capture {
+namespace {
+
+// A larger row is not logged; its readers recompute instead.
+constexpr size_t kLargestImage = size_t{32} * 1024 * 1024;
+
+struct CapturedColumn {
+  // In the table that is written, which for a partition may differ from its parent.
+  int index;
+  int16 length;
+  bool by_value;
+};
+
+// What one trigger logs.
+struct Layout {
+  bool is_current = true;
+  Oid written_table = InvalidOid;
+  Channel channel;
+  bool has_readers = false;
+  std::vector<CapturedColumn> columns;
+  int columns_to_extract = 0;
+  std::string header;
+};
+
+std::unordered_map<Oid, Layout> layouts;
+Oid own_target = InvalidOid;
+object_access_hook_type next_access_hook = nullptr;
+
+void on_table_changed(Datum /*argument*/, Oid table) {
+  for (auto& [trigger, layout] : layouts) {
+    if (table == InvalidOid || table == layout.written_table || table == layout.channel.table) {
+      layout.is_current = false;
+    }
+  }
+}
+
+Layout describe(const TriggerData& trigger, Role role) {
+  const pg::MemoryScope memory;
+  Layout layout;
+  layout.written_table = RelationGetRelid(trigger.tg_relation);
+  layout.channel = {trigger_origin(trigger.tg_trigger->tgoid), role};
+  const std::optional<std::set<AttrNumber>> numbers = captured_columns(layout.channel);
+  layout.has_readers = numbers.has_value();
+  std::vector<ImageColumn> described;
+  for (const AttrNumber number : numbers.value_or(std::set<AttrNumber>{})) {
+    const AttrNumber local = pg::call([&] {
+      const char* name = get_attname(layout.channel.table, number, true);
+      return name == nullptr ? AttrNumber{0} : get_attnum(layout.written_table, name);
+    });
+    if (local <= 0) continue;
+    const FormData_pg_attribute* attribute =
+        TupleDescAttr(RelationGetDescr(trigger.tg_relation), local - 1);
+    layout.columns.push_back({local - 1, attribute->attlen, attribute->attbyval});
+    layout.columns_to_extract = std::max<int>(layout.columns_to_extract, local);
+    described.push_back({number, attribute->attlen, attribute->atttypid});
+  }
+  layout.header = format_header(described);
+  return layout;
+}
+
+const Layout& layout_for(const TriggerData& trigger, Role role) {
+  const auto found = layouts.find(trigger.tg_trigger->tgoid);
+  if (found != layouts.end() && found->second.is_current) return found->second;
+  static bool registered = false;
+  if (!std::exchange(registered, true)) {
+    pg::call(CacheRegisterRelcacheCallback, on_table_changed, Datum{0});
+  }
+  Layout layout = describe(trigger, role);
+  std::erase_if(layouts, [](const auto& entry) { return !entry.second.is_current; });
+  return layouts[trigger.tg_trigger->tgoid] = std::move(layout);
+}
+
+// An unchanged value that is stored elsewhere has the same pointer, so it need not be fetched.
+bool same_columns(const Layout& layout, const TupleTableSlot& before, const TupleTableSlot& after) {
+  return std::ranges::all_of(layout.columns, [&](const CapturedColumn& column) {
+    const int i = column.index;
+    if (before.tts_isnull[i] || after.tts_isnull[i]) {
+      return before.tts_isnull[i] == after.tts_isnull[i];
+    }
+    Datum old_scratch = 0;
+    Datum new_scratch = 0;
+    return stored_bytes(before.tts_values[i], column.length, column.by_value, old_scratch) ==
+           stored_bytes(after.tts_values[i], column.length, column.by_value, new_scratch);
+  });
+}
+
+bool append_external(std::string& images, Datum value) {
+  if (images.size() + pg::call(toast_datum_size, value) > kLargestImage) return false;
+  varlena* fetched =
+      pg::call(detoast_external_attr, reinterpret_cast<varlena*>(DatumGetPointer(value)));
+  images.append(reinterpret_cast<const char*>(fetched), VARSIZE_ANY(fetched));
+  pfree(fetched);
+  return true;
+}
+
+// False if the row is too large.
+bool append_image(std::string& images, const Layout& layout, const TupleTableSlot& row,
+                  bool added) {
+  images += static_cast<char>(added);
+  for (const CapturedColumn& column : layout.columns) {
+    const bool is_null = row.tts_isnull[column.index];
+    const Datum value = row.tts_values[column.index];
+    images += static_cast<char>(!is_null);
+    if (is_null) continue;
+    if (column.length == -1 && VARATT_IS_EXTERNAL(DatumGetPointer(value))) {
+      if (!append_external(images, value)) return false;
+    } else {
+      Datum scratch = 0;
+      images += stored_bytes(value, column.length, column.by_value, scratch);
+    }
+  }
+  return true;
+}
+
+void log_images(const Layout& layout, const TupleTableSlot* before, const TupleTableSlot* after) {
+  // Kept between rows, to spare an allocation for each.
+  static std::string images;
+  images.clear();
+  if ((before != nullptr && !append_image(images, layout, *before, false)) ||
+      (after != nullptr && !append_image(images, layout, *after, true))) {
+    add_event(layout.channel, Event::kTooLarge);
+  } else {
+    add_images(layout.channel, layout.header, images,
+               before != nullptr && after != nullptr ? 2 : 1);
+  }
+  if (images.capacity() > BLCKSZ) std::string().swap(images);
+}
+
+void on_object_access(ObjectAccessType access, Oid catalog, Oid object, int part, void* argument) {
+  if (next_access_hook != nullptr) next_access_hook(access, catalog, object, part, argument);
+  if (access != OAT_TRUNCATE || !any_epoch_begun()) return;
+  pg::enter([object] {
+    for (const Role role : {Role::kSource, Role::kTarget}) {
+      for (const TriggerState& trigger : triggers_on(object, role)) {
+        add_event({trigger.origin, role}, Event::kTruncated);
+      }
+    }
+  });
+}
+
+}  // namespace
+
+void on_row_written(const TriggerData& trigger, Role role) {
+  const Layout& layout = layout_for(trigger, role);
+  if (!layout.has_readers || (role == Role::kTarget && layout.channel.table == own_target) ||
+      has_pending_event(layout.channel)) {
+    return;
+  }
+  const bool is_insert = TRIGGER_FIRED_BY_INSERT(trigger.tg_event);
+  TupleTableSlot* before = is_insert ? nullptr : trigger.tg_trigslot;
+  TupleTableSlot* after = is_insert ? trigger.tg_trigslot : trigger.tg_newslot;
+  if (TRIGGER_FIRED_BY_DELETE(trigger.tg_event)) after = nullptr;
+  pg::call([&] {
+    if (before != nullptr) slot_getsomeattrs(before, layout.columns_to_extract);
+    if (after != nullptr) slot_getsomeattrs(after, layout.columns_to_extract);
+  });
+  if (before != nullptr && after != nullptr && same_columns(layout, *before, *after)) return;
+  if (role == Role::kTarget) return add_event(layout.channel, Event::kOutsideWrite);
+  log_images(layout, before, after);
+}
+
+OwnWrites::OwnWrites(Oid target) : outer_target_(std::exchange(own_target, target)) {}
+
+OwnWrites::~OwnWrites() { own_target = outer_target_; }
+
+void install_truncate_hook() {
+  next_access_hook = std::exchange(object_access_hook, on_object_access);
+}
+
+}  // namespace incremental_load::capture

@@ -1,0 +1,31 @@
+// What happens when a tracked table is written.
+#pragma once
+
+#include "capture/channel.hpp"
+#include "pg/error.hpp"
+
+extern "C" {
+#include <commands/trigger.h>
+}
+
+namespace incremental_load::capture {
+
+void on_row_written(const TriggerData& trigger, Role role);
+
+// While it lives, writes to the target are the load's own.
+class OwnWrites {
+ public:
+  explicit OwnWrites(Oid target);
+  OwnWrites(const OwnWrites&) = delete;
+  OwnWrites& operator=(const OwnWrites&) = delete;
+  ~OwnWrites();
+
+ private:
+  Oid outer_target_;
+};
+
+// A TRUNCATE normally shows as new storage, except on a table whose storage is already new in this
+// transaction. That matters only after a run in the same transaction, so a hook can catch it.
+void install_truncate_hook();
+
+}  // namespace incremental_load::capture

@@ -1,0 +1,142 @@
+#include "capture/trigger_catalog.hpp"
+
+#include "pg/catalog_scan.hpp"
+#include "pg/own_ddl.hpp"
+#include "pg/own_table.hpp"
+
+extern "C" {
+#include <access/xact.h>
+#include <catalog/pg_inherits.h>
+#include <catalog/pg_proc.h>
+#include <catalog/pg_trigger.h>
+#include <commands/trigger.h>
+}
+
+namespace incremental_load::capture {
+namespace {
+
+const char* function_name(Role role) { return role == Role::kSource ? "capture" : "watch"; }
+
+Oid trigger_function(Role role) {
+  const Oid schema = pg::extension_schema();
+  return pg::call([&] {
+    return GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum(function_name(role)),
+                           PointerGetDatum(buildoidvector(nullptr, 0)), ObjectIdGetDatum(schema));
+  });
+}
+
+const FormData_pg_trigger& form_of(HeapTuple tuple) {
+  return *reinterpret_cast<Form_pg_trigger>(GETSTRUCT(tuple));
+}
+
+std::string version_of(HeapTuple tuple) {
+  return std::to_string(HeapTupleHeaderGetRawXmin(tuple->t_data)) + "." +
+         std::to_string(ItemPointerGetBlockNumber(&tuple->t_self)) + "." +
+         std::to_string(ItemPointerGetOffsetNumber(&tuple->t_self));
+}
+
+// A table can be a source both by itself and as a partition, so the name says whose trigger it is.
+std::string unused_name(Channel channel) {
+  const std::vector<Oid> tables = channel_tables(channel);
+  std::string name = std::string("incremental_load_") + function_name(channel.role);
+  if (pg::call(get_rel_relkind, channel.table) == RELKIND_PARTITIONED_TABLE) {
+    name += "_" + std::to_string(channel.table);
+  }
+  const auto is_taken = [&](Oid table) {
+    return pg::call(get_trigger_oid, table, name.c_str(), true) != InvalidOid;
+  };
+  while (std::ranges::any_of(tables, is_taken)) name += "_";
+  return name;
+}
+
+}  // namespace
+
+Oid trigger_origin(Oid trigger) {
+  Oid table = InvalidOid;
+  while (trigger != InvalidOid) {
+    pg::scan_catalog(TriggerRelationId, TriggerOidIndexId, Anum_pg_trigger_oid,
+                     std::exchange(trigger, InvalidOid), [&](HeapTuple tuple) {
+                       table = form_of(tuple).tgrelid;
+                       trigger = form_of(tuple).tgparentid;
+                     });
+  }
+  return table;
+}
+
+std::vector<TriggerState> triggers_on(Oid table, Role role) {
+  const Oid function = trigger_function(role);
+  std::vector<TriggerState> triggers;
+  pg::scan_catalog(TriggerRelationId, TriggerRelidNameIndexId, Anum_pg_trigger_tgrelid, table,
+                   [&](HeapTuple tuple) {
+                     const FormData_pg_trigger& form = form_of(tuple);
+                     if (form.tgfoid != function) return;
+                     const Oid origin =
+                         form.tgparentid == InvalidOid ? table : trigger_origin(form.tgparentid);
+                     triggers.push_back({form.oid, NameStr(form.tgname), origin, form.tgenabled,
+                                         version_of(tuple)});
+                   });
+  return triggers;
+}
+
+std::optional<TriggerState> find_trigger(Oid table, Channel channel) {
+  for (TriggerState& trigger : triggers_on(table, channel.role)) {
+    if (trigger.origin == channel.table) return std::move(trigger);
+  }
+  return std::nullopt;
+}
+
+std::vector<Oid> channel_tables(Channel channel) {
+  const pg::OpenRelation table(channel.table, AccessShareLock);
+  if (table->rd_rel->relkind != RELKIND_PARTITIONED_TABLE) return {channel.table};
+  return pg::oids(pg::call(find_all_inheritors, channel.table, AccessShareLock, nullptr));
+}
+
+void ensure_trigger(Channel channel) {
+  if (!find_trigger(channel.table, channel)) {
+    pg::execute_own_ddl("CREATE TRIGGER " + unused_name(channel) +
+                        " AFTER INSERT OR UPDATE OR DELETE ON " + pg::sql_name(channel.table) +
+                        " FOR EACH ROW EXECUTE FUNCTION incremental_load." +
+                        function_name(channel.role) + "()");
+  }
+  for (const Oid table : channel_tables(channel)) {
+    const std::optional<TriggerState> trigger = find_trigger(table, channel);
+    if (!trigger || trigger->enabled == TRIGGER_FIRES_ALWAYS ||
+        trigger->enabled == TRIGGER_DISABLED) {
+      continue;
+    }
+    const pg::OpenRelation relation(table, ShareRowExclusiveLock);
+    // ALTER TABLE would refuse a table that the calling statement reads.
+    pg::call([&] {
+#if PG_VERSION_NUM >= 160000
+      EnableDisableTrigger(relation.get(), trigger->name.c_str(), InvalidOid, TRIGGER_FIRES_ALWAYS,
+                           false, false, ShareRowExclusiveLock);
+#else
+      EnableDisableTriggerNew(relation.get(), trigger->name.c_str(), TRIGGER_FIRES_ALWAYS, false,
+                              false, ShareRowExclusiveLock);
+#endif
+      CommandCounterIncrement();
+    });
+  }
+}
+
+void drop_trigger(Channel channel) {
+  if (const std::optional<TriggerState> trigger = find_trigger(channel.table, channel)) {
+    pg::execute_own_ddl("DROP TRIGGER " + pg::sql_identifier(trigger->name) + " ON " +
+                        pg::sql_name(channel.table));
+  }
+}
+
+std::vector<Channel> channels_with_triggers() {
+  std::vector<Channel> channels;
+  const Oid capture = trigger_function(Role::kSource);
+  const Oid watch = trigger_function(Role::kTarget);
+  pg::scan_catalog(TriggerRelationId, [&](HeapTuple tuple) {
+    const FormData_pg_trigger& form = form_of(tuple);
+    if (form.tgparentid != InvalidOid) return;
+    if (form.tgfoid == capture) channels.push_back({form.tgrelid, Role::kSource});
+    if (form.tgfoid == watch) channels.push_back({form.tgrelid, Role::kTarget});
+  });
+  return channels;
+}
+
+}  // namespace incremental_load::capture

@@ -1,0 +1,36 @@
+// Our triggers as catalog objects: finding, creating and dropping them.
+#pragma once
+
+#include "capture/channel.hpp"
+#include "pg/error.hpp"
+
+namespace incremental_load::capture {
+
+struct TriggerState {
+  Oid id = InvalidOid;
+  std::string name;
+  // The table that the trigger was created on: for a partition's copy, the partitioned one.
+  Oid origin = InvalidOid;
+  char enabled = 0;
+  // Changes whenever the trigger is altered, even if it is then altered back.
+  std::string version;
+};
+
+// The triggers of ours that fire on a table in this role, copies from its ancestors included.
+std::vector<TriggerState> triggers_on(Oid table, Role role);
+// The one among them that feeds the channel.
+std::optional<TriggerState> find_trigger(Oid table, Channel channel);
+Oid trigger_origin(Oid trigger);
+
+// The table, and its partitions at all levels, each locked against being rewritten.
+std::vector<Oid> channel_tables(Channel channel);
+
+// Creates the trigger, or makes an enabled one fire for replicated writes again, as ENABLE TRIGGER
+// ALL undoes that. One that a user has disabled stays so.
+void ensure_trigger(Channel channel);
+void drop_trigger(Channel channel);
+
+// The channels that have a trigger in this database, whether or not anyone reads them.
+std::vector<Channel> channels_with_triggers();
+
+}  // namespace incremental_load::capture
