@@ -25,6 +25,8 @@ CREATE TABLE incremental_load.change_log (
     images integer NOT NULL,
     -- Not 0 for something that images cannot tell.
     event smallint NOT NULL,
+    -- Those that the images come from. One that has left the table since takes its rows with it.
+    partitions oid[],
     data bytea NOT NULL
 ) WITH (toast_tuple_target = 8160, autovacuum_vacuum_scale_factor = 0.02);
 -- Compressing would cost writers more than it saves in a table that is emptied each minute.
@@ -53,5 +55,5 @@ CREATE FUNCTION incremental_load.watch() RETURNS trigger
 COMMENT ON FUNCTION incremental_load.watch() IS
     'internal: notes that a target was written from outside its load';
 
--- A second trigger on a table would log each change twice.
-REVOKE ALL ON FUNCTION incremental_load.capture(), incremental_load.watch() FROM PUBLIC;
+-- Whoever adds a partition needs this right, for the copy of the trigger.
+GRANT EXECUTE ON FUNCTION incremental_load.capture(), incremental_load.watch() TO PUBLIC;

@@ -43,8 +43,9 @@ uint64 slowest_reader(Channel channel) {
   uint64 slowest = UINT64_MAX;
   for (const ReaderId reader : subscribers(channel)) {
     // A reader without a bookmark will start with a full load.
-    if (const auto position = earliest_position(reader))
+    if (const auto position = earliest_position(reader)) {
       slowest = std::min(slowest, position->xmin);
+    }
   }
   return slowest;
 }
@@ -74,11 +75,9 @@ bool anything_ended_since(const SnapshotData& snapshot) {
   return latest.xmax != snapshot.xmax || latest.xcnt != snapshot.xcnt;
 }
 
-}  // namespace
-
-std::optional<Bookmark> find_bookmark(ReaderId reader) {
+std::optional<Bookmark> read_bookmark(ReaderId reader, Sees sees) {
   std::optional<Bookmark> found;
-  pg::OwnTable("bookmark", AccessShareLock).scan(of_reader(reader), [&](const Row& row) {
+  pg::OwnTable("bookmark", AccessShareLock).scan(of_reader(reader, sees), [&](const Row& row) {
     Bookmark& bookmark = found.emplace();
     bookmark.position = Position::from_datum(row.get("position"));
     if (const pg::Value start = row["window_start"]) {
@@ -89,6 +88,16 @@ std::optional<Bookmark> find_bookmark(ReaderId reader) {
     bookmark.advanced_at = DatumGetTimestampTz(row.get("advanced_at"));
   });
   return found;
+}
+
+}  // namespace
+
+std::optional<Bookmark> find_bookmark(ReaderId reader) {
+  return read_bookmark(reader, Sees::kLatest);
+}
+
+std::optional<Bookmark> find_visible_bookmark(ReaderId reader) {
+  return read_bookmark(reader, Sees::kActiveSnapshot);
 }
 
 void forget_reader(ReaderId reader) {
@@ -126,8 +135,13 @@ Advance::Advance(ReaderId reader, std::optional<Bookmark> bookmark, Interests in
   require_log_is_complete(interests_);
   const bool facts_changed = gap_.has_value();
   if (facts_changed) {
+    // First, since a new trigger overwrites the catalog row that tells.
+    if (IsolationUsesXactSnapshot()) require_storage_is_visible(interests_);
     subscribe(reader_, interests_);
     facts_ = observe(interests_);
+  }
+  if (!bookmark_) {
+    for (const auto& [channel, columns] : interests_) hold_off_pruning(channel);
   }
   snapshot_.emplace();
   position_ = Position::take();
@@ -154,9 +168,8 @@ void Advance::check_old_snapshot(bool facts_changed) {
                     "snapshot",
                     "Retry the transaction.");
   }
-  if (!facts_changed) return;
-  require_storage_is_visible(interests_);
-  may_have_missed_writes_ = anything_ended_since(*GetActiveSnapshot());
+  may_have_missed_writes_ = facts_changed && !captured_since_snapshot(reader_) &&
+                            anything_ended_since(*GetActiveSnapshot());
 }
 
 void Advance::survey(Channel channel) {
@@ -166,10 +179,18 @@ void Advance::survey(Channel channel) {
     pg::warning(*gap_, "Run more often, or raise incremental_load.max_log_size.");
     return;
   }
+  std::set<Oid> unknown_partitions;
   for_each_entry(channel, window_, Detail::kCounts, [&](const Entry& entry) {
     if (entry.event != Event::kNone) gap_ = describe(entry.event, channel);
     images_[channel] += entry.images;
+    unknown_partitions.insert(entry.partitions.begin(), entry.partitions.end());
   });
+  if (unknown_partitions.empty()) return;
+  for (const Oid table : channel_tables(channel)) unknown_partitions.erase(table);
+  if (!unknown_partitions.empty()) {
+    gap_ = "a partition of source " + pg::quoted(pg::display_name(channel.table)) +
+           " came, was written and went";
+  }
 }
 
 int64 Advance::images(Channel channel) const {

@@ -24,6 +24,8 @@ struct Bookmark {
 };
 
 std::optional<Bookmark> find_bookmark(ReaderId reader);
+// As the active snapshot sees it, and so in step with the log entries that it sees.
+std::optional<Bookmark> find_visible_bookmark(ReaderId reader);
 
 // Removes the bookmark and the subscriptions, and with them triggers that nobody else needs.
 void forget_reader(ReaderId reader);

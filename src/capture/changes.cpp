@@ -3,10 +3,22 @@
 #include "capture/image_format.hpp"
 #include "pg/scopes.hpp"
 
+extern "C" {
+#include <parser/parse_coerce.h>
+}
+
 namespace incremental_load::capture {
 namespace {
 
 constexpr size_t kBytesPerMapEntry = 80;
+
+// A column can change to such a type, and back, without a rewrite of its table.
+bool is_stored_alike(Oid logged, Oid wanted) {
+  return logged == wanted || pg::call([&] {
+           return SearchSysCacheExists1(TYPEOID, ObjectIdGetDatum(logged)) &&
+                  IsBinaryCoercible(logged, getBaseType(wanted));
+         });
+}
 
 }  // namespace
 
@@ -33,7 +45,7 @@ void NetChanges::read_entry(std::string_view data, Channel channel,
   std::vector<size_t> places;
   for (size_t i = 0; i < numbers.size(); ++i) {
     const auto place = std::ranges::find(logged, numbers[i], &ImageColumn::number);
-    if (place == logged.end() || place->type != columns_[i].type) break;
+    if (place == logged.end() || !is_stored_alike(place->type, columns_[i].type)) break;
     places.push_back(place - logged.begin());
   }
   if (!images.columns() || places.size() < numbers.size()) {

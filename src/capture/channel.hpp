@@ -44,6 +44,8 @@ struct Entry {
   Event event = Event::kNone;
   int32 images = 0;
   std::string_view data;
+  // Those that the images come from, if the table is partitioned.
+  std::span<const Oid> partitions = {};
 };
 
 }  // namespace incremental_load::capture

@@ -6,7 +6,9 @@
 
 extern "C" {
 #include <access/xact.h>
+#include <catalog/pg_enum.h>
 #include <commands/trigger.h>
+#include <utils/catcache.h>
 #include <utils/fmgrprotos.h>
 }
 
@@ -32,6 +34,48 @@ std::string describe(Channel channel) {
          pg::quoted(pg::display_name(channel.table));
 }
 
+std::string enum_labels(Oid type) {
+  CatCList* labels =
+      pg::call([type] { return SearchSysCacheList1(ENUMTYPOIDNAME, ObjectIdGetDatum(type)); });
+  const pg::OnSuccess release([labels] { ReleaseSysCacheList(labels); });
+  std::map<Oid, std::string> names;
+  for (int i = 0; i < labels->n_members; ++i) {
+    const auto* label = reinterpret_cast<Form_pg_enum>(GETSTRUCT(&labels->members[i]->tuple));
+    names[label->oid] = NameStr(label->enumlabel);
+  }
+  std::string text;
+  for (const auto& [id, name] : names) text += pg::quoted(name);
+  return text;
+}
+
+// What ALTER TYPE can change about stored values without touching them.
+std::string meaning_of(Oid type) {
+  if (type < FirstNormalObjectId) return {};
+  pg::check_stack();
+  type = pg::call(getBaseType, type);
+  if (const Oid element = pg::call(get_element_type, type)) return meaning_of(element);
+  const char kind = pg::call(get_typtype, type);
+  if (kind == TYPTYPE_ENUM) return enum_labels(type);
+  if (kind == TYPTYPE_RANGE) return meaning_of(pg::call(get_range_subtype, type));
+  if (kind == TYPTYPE_MULTIRANGE) return meaning_of(pg::call(get_multirange_range, type));
+  if (kind != TYPTYPE_COMPOSITE) return {};
+  std::string fields;
+  for (const pg::Column& field : pg::columns_of(pg::call(get_typ_typrelid, type))) {
+    fields += std::to_string(field.number) + pg::quoted(field.name) + meaning_of(field.type);
+  }
+  return fields;
+}
+
+void observe_types(Channel channel, const std::set<AttrNumber>& columns, Facts& facts) {
+  std::string types;
+  for (const AttrNumber number : columns) {
+    const Oid type = pg::call(get_atttype, channel.table, number);
+    types += std::to_string(type) + " " + meaning_of(type);
+  }
+  facts.push_back({"types " + std::to_string(channel.id()), pg::digest(types),
+                   "the type of a column of " + describe(channel) + " was altered"});
+}
+
 void observe_channel(Channel channel, const std::set<AttrNumber>& columns, Facts& facts) {
   std::string tables;
   std::string storage;
@@ -39,12 +83,14 @@ void observe_channel(Channel channel, const std::set<AttrNumber>& columns, Facts
   std::string numbers;
   bool is_unlogged = false;
   bool is_disabled = false;
+  bool is_foreign = false;
   for (const Oid table : channel_tables(channel)) {
     const pg::OpenRelation relation(table, NoLock);
     tables += std::to_string(table) + " ";
     if (relation->rd_rel->relkind == RELKIND_PARTITIONED_TABLE) continue;
     storage += std::to_string(relation->rd_rel->relfilenode) + " ";
     is_unlogged |= relation->rd_rel->relpersistence == RELPERSISTENCE_UNLOGGED;
+    is_foreign |= relation->rd_rel->relkind == RELKIND_FOREIGN_TABLE;
     const std::optional<TriggerState> trigger = find_trigger(table, channel);
     if (trigger) triggers += std::to_string(trigger->id) + ":" + trigger->version + " ";
     is_disabled |= trigger && trigger->enabled == TRIGGER_DISABLED;
@@ -56,7 +102,11 @@ void observe_channel(Channel channel, const std::set<AttrNumber>& columns, Facts
   facts.push_back({"columns " + id, numbers, "the tracked columns of " + table + " changed"});
   facts.push_back({"partitions " + id, pg::digest(tables),
                    "partitions of " + table + " were attached, detached or dropped"});
+  if (is_foreign && channel.role == Role::kSource) {
+    facts.push_back({"foreign " + id, {}, table + " has a foreign partition", true});
+  }
   facts.push_back({"storage " + id, pg::digest(storage), table + " was truncated or rewritten"});
+  observe_types(channel, columns, facts);
   facts.push_back({"triggers " + id, pg::digest(triggers),
                    "the trigger on " + table +
                        (is_disabled ? " is disabled" : " was disabled, dropped or replaced"),
@@ -131,8 +181,7 @@ void require_storage_is_visible(const Interests& interests) {
   for (const auto& [channel, columns] : interests) {
     for (const Oid table : channel_tables(channel)) {
       const TransactionId writer = last_catalog_writer(table);
-      if (!TransactionIdIsNormal(writer) || pg::call(TransactionIdIsCurrentTransactionId, writer) ||
-          !pg::call(XidInMVCCSnapshot, writer, GetActiveSnapshot())) {
+      if (ended_before_snapshot(writer) || pg::call(TransactionIdIsCurrentTransactionId, writer)) {
         continue;
       }
       throw pg::Error(ERRCODE_T_R_SERIALIZATION_FAILURE,

@@ -3,6 +3,7 @@
 #include "capture/pending.hpp"
 #include "capture/retention.hpp"
 #include "pg/own_table.hpp"
+#include "pg/scopes.hpp"
 
 extern "C" {
 #include <access/xact.h>
@@ -18,32 +19,41 @@ bool contains(const Window& window, uint64 xid, int32 epoch) {
 }
 
 void visit_row(const Row& row, Detail detail, const std::function<void(const Entry&)>& visit) {
+  const pg::MemoryScope memory;
+  std::vector<Oid> partitions;
+  if (const pg::Value array = row["partitions"]) {
+    for (const Datum id : pg::array_elements(*array)) partitions.push_back(DatumGetObjectId(id));
+  }
   Entry entry{DatumGetInt32(row.get("epoch")),
               static_cast<Event>(DatumGetInt16(row.get("event"))),
               DatumGetInt32(row.get("images")),
-              {}};
+              {},
+              partitions};
   if (detail == Detail::kCounts) return visit(entry);
   auto* stored = reinterpret_cast<varlena*>(DatumGetPointer(row.get("data")));
-  varlena* data = pg::call(pg_detoast_datum_packed, stored);
+  const varlena* data = pg::call(pg_detoast_datum_packed, stored);
   entry.data = {VARDATA_ANY(data), VARSIZE_ANY_EXHDR(data)};
   visit(entry);
-  if (data != stored) pfree(data);
 }
 
 }  // namespace
 
 void append_entry(Channel channel, const Entry& entry) {
+  const pg::MemoryScope memory;
   const pg::OwnTable log("change_log", RowExclusiveLock);
-  const Datum data = pg::text_datum(entry.data);
+  pg::Value partitions;
+  if (!entry.partitions.empty()) {
+    partitions = pg::array_datum({entry.partitions.begin(), entry.partitions.end()}, OIDOID);
+  }
   keep_within_limit(log, entry.data.size(), [&] {
     log.insert({{"channel", Int64GetDatum(channel.id())},
                 {"xid", UInt64GetDatum(current_full_xid())},
                 {"epoch", Int32GetDatum(entry.epoch)},
                 {"event", Int16GetDatum(static_cast<int16>(entry.event))},
                 {"images", Int32GetDatum(entry.images)},
-                {"data", data}});
+                {"partitions", partitions},
+                {"data", pg::text_datum(entry.data)}});
   });
-  pfree(DatumGetPointer(data));
 }
 
 void for_each_entry(Channel channel, const Window& window, Detail detail,

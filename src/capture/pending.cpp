@@ -16,6 +16,9 @@ namespace {
 constexpr size_t kBatchBytes = BLCKSZ - 256;
 // Above this, a subtransaction writes its own batches rather than pass them to its parent.
 constexpr size_t kMostInheritedBytes = 32 * kBatchBytes;
+// Savepoints that are never released leave a batch each. Beyond this many for one channel, images
+// go straight to the log, so that neither memory nor the search for a batch grows with them.
+constexpr std::ptrdiff_t kMostBatchesOfChannel = 32;
 
 // A batch is written only by the subtransaction level that it belongs to: a deeper one could
 // roll back and take the images with it.
@@ -27,8 +30,16 @@ struct Batch {
   int32 images = 0;
   size_t header_size = 0;
   std::string data;
+  std::vector<Oid> partitions = {};
 
-  Entry entry() const { return {epoch, event, images, data}; }
+  Entry entry() const { return {epoch, event, images, data, partitions}; }
+  bool has_partition(Oid table) const {
+    return std::find(partitions.rbegin(), partitions.rend(), table) != partitions.rend();
+  }
+  bool has_room_for(const Batch& other) const {
+    return data.size() + other.data.size() <= data.capacity() &&
+           std::ranges::all_of(other.partitions, [this](Oid id) { return has_partition(id); });
+  }
   std::string_view header() const { return std::string_view(data).substr(0, header_size); }
 };
 
@@ -86,7 +97,7 @@ void pass_to_parent(int level) {
     Batch* parent = batch.event == Event::kNone
                         ? find_batch(batch.channel, level - 1, batch.epoch, batch.header())
                         : nullptr;
-    if (parent != nullptr && parent->data.size() + batch.data.size() <= parent->data.capacity()) {
+    if (parent != nullptr && parent->has_room_for(batch)) {
       parent->data.append(batch.data, batch.header_size);
       parent->images += batch.images;
     } else {
@@ -148,11 +159,15 @@ bool has_logged_too_much() {
 
 }  // namespace
 
-void add_images(Channel channel, const std::string& header, std::string_view images, int32 count) {
+void add_images(Channel channel, Oid written_table, const std::string& header,
+                std::string_view images, int32 count) {
   follow_transactions();
   const int level = GetCurrentTransactionNestLevel();
   Batch* batch = find_batch(channel, level, transaction.epoch, header);
+  bool write_now = transaction.committing;
   if (batch == nullptr) {
+    write_now |=
+        std::ranges::count(transaction.batches, channel, &Batch::channel) >= kMostBatchesOfChannel;
     batch = &transaction.batches.emplace_back(
         Batch{channel, level, transaction.epoch, Event::kNone, 0, header.size(), header});
     batch->data.reserve(kBatchBytes);
@@ -160,11 +175,15 @@ void add_images(Channel channel, const std::string& header, std::string_view ima
     write(*batch);
     batch->data.resize(header.size());
     batch->images = 0;
+    batch->partitions.clear();
   }
   batch->data += images;
   batch->images += count;
+  if (written_table != channel.table && !batch->has_partition(written_table)) {
+    batch->partitions.push_back(written_table);
+  }
+  if (write_now) write_batches_from(level);
   if (has_logged_too_much()) add_event(channel, Event::kTooLarge);
-  if (transaction.committing) write_batches_from(level);
 }
 
 void add_event(Channel channel, Event event) {

@@ -6,8 +6,10 @@
 
 namespace incremental_load::capture {
 
-// `header` is the format header of the entry that the images belong in.
-void add_images(Channel channel, const std::string& header, std::string_view images, int32 count);
+// `header` is the format header of the entry that the images belong in. `written_table` is the
+// channel's table or one of its partitions.
+void add_images(Channel channel, Oid written_table, const std::string& header,
+                std::string_view images, int32 count);
 void add_event(Channel channel, Event event);
 
 // Whether an event already tells the channel's readers to recompute, so images would be wasted.

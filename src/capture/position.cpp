@@ -24,6 +24,13 @@ uint64 full_xid(TransactionId xid) { return widen(xid, next_full_xid()); }
 
 uint64 current_full_xid() { return pg::call(GetTopFullTransactionId).value; }
 
+bool ended_before_snapshot(TransactionId xid) {
+  return !TransactionIdIsNormal(xid) || pg::call([xid] {
+    return !TransactionIdIsCurrentTransactionId(xid) &&
+           !XidInMVCCSnapshot(xid, GetActiveSnapshot());
+  });
+}
+
 Position Position::take() {
   const SnapshotData& snapshot = *GetActiveSnapshot();
   const uint64 next = next_full_xid();

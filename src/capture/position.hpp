@@ -29,4 +29,7 @@ struct Position {
 uint64 full_xid(TransactionId xid);
 uint64 current_full_xid();
 
+// Whether the transaction had ended when the active snapshot was taken. Our own had not.
+bool ended_before_snapshot(TransactionId xid);
+
 }  // namespace incremental_load::capture

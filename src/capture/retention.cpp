@@ -17,7 +17,7 @@ namespace {
 
 using Row = pg::OwnTable::Row;
 
-enum class Purpose : uint16 { kSubscribing = 1, kPruning = 3 };
+enum class Purpose : uint16 { kSubscribing = 1, kPruning = 3, kStarting = 5 };
 
 LOCKTAG lock_tag(Channel channel, Purpose purpose) {
   LOCKTAG tag;
@@ -34,8 +34,8 @@ bool acquire(const LOCKTAG& tag, LOCKMODE mode, bool wait) {
   });
 }
 
-bool someone_else_subscribes(Channel channel) {
-  const LOCKTAG tag = lock_tag(channel, Purpose::kSubscribing);
+bool someone_else_is(Purpose purpose, Channel channel) {
+  const LOCKTAG tag = lock_tag(channel, purpose);
   if (!acquire(tag, ShareLock, false)) return true;
   pg::call(LockRelease, &tag, ShareLock, false);
   return false;
@@ -67,8 +67,9 @@ void raise_horizon(Channel channel, uint64 end_xid, int64 bytes) {
       log.remove(entry);
       return true;
     });
-    if (new_horizon > old_horizon)
+    if (new_horizon > old_horizon) {
       channels.update(state, {{"horizon", UInt64GetDatum(new_horizon)}});
+    }
   });
 }
 
@@ -115,6 +116,10 @@ void lock_subscriptions(Channel channel) {
   acquire(lock_tag(channel, Purpose::kSubscribing), ExclusiveLock, true);
 }
 
+void hold_off_pruning(Channel channel) {
+  acquire(lock_tag(channel, Purpose::kStarting), RowExclusiveLock, true);
+}
+
 void open_channel(Channel channel) {
   if (channel_is_open(channel)) return;
   pg::OwnTable("channel", RowExclusiveLock)
@@ -148,7 +153,10 @@ uint64 horizon(Channel channel) {
 
 void prune(Channel channel, const std::function<uint64()>& slowest_reader) {
   // A reader that is still being created cannot be seen, but its lock can.
-  if (someone_else_subscribes(channel)) return;
+  if (someone_else_is(Purpose::kSubscribing, channel) ||
+      someone_else_is(Purpose::kStarting, channel)) {
+    return;
+  }
   if (!acquire(lock_tag(channel, Purpose::kPruning), ExclusiveLock, false)) return;
   raise_horizon(channel, slowest_reader(), INT64_MAX);
 }

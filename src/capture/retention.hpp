@@ -8,6 +8,8 @@ namespace incremental_load::capture {
 
 // Locks that are about a channel rather than its table. They last until the transaction ends.
 void lock_subscriptions(Channel channel);
+// For a reader that is about to get its first bookmark, which pruners cannot see yet.
+void hold_off_pruning(Channel channel);
 
 void open_channel(Channel channel);
 // Removes its entries.

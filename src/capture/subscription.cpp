@@ -1,5 +1,6 @@
 #include "capture/subscription.hpp"
 
+#include "capture/position.hpp"
 #include "capture/retention.hpp"
 #include "capture/trigger_catalog.hpp"
 #include "pg/own_table.hpp"
@@ -19,6 +20,10 @@ pg::OwnTable::Search of_channel(Channel channel) {
   return {"subscription_pkey", {{"channel", Int64GetDatum(channel.id())}}};
 }
 
+pg::OwnTable::Search of_reader(ReaderId reader) {
+  return {"subscription_by_reader", {{"reader", Int64GetDatum(reader)}}};
+}
+
 std::set<AttrNumber> columns_in(const Row& row) {
   std::set<AttrNumber> columns;
   for (const Datum number : pg::array_elements(row.get("columns"))) {
@@ -29,10 +34,9 @@ std::set<AttrNumber> columns_in(const Row& row) {
 
 Interests stored_interests(ReaderId reader) {
   Interests interests;
-  pg::OwnTable("subscription", AccessShareLock)
-      .scan({"subscription_by_reader", {{"reader", Int64GetDatum(reader)}}}, [&](const Row& row) {
-        interests[Channel::from_id(DatumGetInt64(row.get("channel")))] = columns_in(row);
-      });
+  pg::OwnTable("subscription", AccessShareLock).scan(of_reader(reader), [&](const Row& row) {
+    interests[Channel::from_id(DatumGetInt64(row.get("channel")))] = columns_in(row);
+  });
   return interests;
 }
 
@@ -94,6 +98,19 @@ void subscribe(ReaderId reader, const Interests& interests) {
   for (const auto& [channel, columns] : stored) {
     if (!interests.contains(channel)) remove(reader, channel);
   }
+}
+
+bool captured_since_snapshot(ReaderId reader) {
+  bool captured = true;
+  pg::OwnTable("subscription", AccessShareLock).scan(of_reader(reader), [&](const Row& row) {
+    captured &= ended_before_snapshot(HeapTupleHeaderGetXmin(row.tuple()->t_data));
+    const Channel channel = Channel::from_id(DatumGetInt64(row.get("channel")));
+    for (const Oid table : channel_tables(channel)) {
+      const std::optional<TriggerState> trigger = find_trigger(table, channel);
+      captured &= trigger && ended_before_snapshot(trigger->writer);
+    }
+  });
+  return captured;
 }
 
 std::vector<Channel> subscribed_channels(ReaderId reader) {

@@ -9,6 +9,10 @@ namespace incremental_load::capture {
 // columns, this waits for its open writers and keeps new ones out until the transaction ends.
 void subscribe(ReaderId reader, const Interests& interests);
 
+// Whether all that the reader subscribes to was captured already when the active snapshot was
+// taken.
+bool captured_since_snapshot(ReaderId reader);
+
 std::vector<Channel> subscribed_channels(ReaderId reader);
 std::vector<ReaderId> subscribers(Channel channel);
 

@@ -54,6 +54,9 @@ Layout describe(const TriggerData& trigger, Role role) {
   Layout layout;
   layout.written_table = RelationGetRelid(trigger.tg_relation);
   layout.channel = {trigger_origin(trigger.tg_trigger->tgoid), role};
+  // Users can make triggers with our function too, and no change may be logged twice.
+  const std::optional<TriggerState> feeding = find_trigger(layout.written_table, layout.channel);
+  if (!feeding || feeding->id != trigger.tg_trigger->tgoid) return layout;
   const std::optional<std::set<AttrNumber>> numbers = captured_columns(layout.channel);
   layout.has_readers = numbers.has_value();
   std::vector<ImageColumn> described;
@@ -135,7 +138,7 @@ void log_images(const Layout& layout, const TupleTableSlot* before, const TupleT
       (after != nullptr && !append_image(images, layout, *after, true))) {
     add_event(layout.channel, Event::kTooLarge);
   } else {
-    add_images(layout.channel, layout.header, images,
+    add_images(layout.channel, layout.written_table, layout.header, images,
                before != nullptr && after != nullptr ? 2 : 1);
   }
   if (images.capacity() > BLCKSZ) std::string().swap(images);

@@ -29,6 +29,14 @@ const FormData_pg_trigger& form_of(HeapTuple tuple) {
   return *reinterpret_cast<Form_pg_trigger>(GETSTRUCT(tuple));
 }
 
+bool fires_for_every_change(HeapTuple tuple) {
+  constexpr int kType =
+      TRIGGER_TYPE_ROW | TRIGGER_TYPE_INSERT | TRIGGER_TYPE_UPDATE | TRIGGER_TYPE_DELETE;
+  const FormData_pg_trigger& form = form_of(tuple);
+  return form.tgtype == kType && form.tgconstraint == InvalidOid && form.tgattr.dim1 == 0 &&
+         heap_attisnull(tuple, Anum_pg_trigger_tgqual, nullptr);
+}
+
 std::string version_of(HeapTuple tuple) {
   return std::to_string(HeapTupleHeaderGetRawXmin(tuple->t_data)) + "." +
          std::to_string(ItemPointerGetBlockNumber(&tuple->t_self)) + "." +
@@ -69,12 +77,13 @@ std::vector<TriggerState> triggers_on(Oid table, Role role) {
   pg::scan_catalog(TriggerRelationId, TriggerRelidNameIndexId, Anum_pg_trigger_tgrelid, table,
                    [&](HeapTuple tuple) {
                      const FormData_pg_trigger& form = form_of(tuple);
-                     if (form.tgfoid != function) return;
+                     if (form.tgfoid != function || !fires_for_every_change(tuple)) return;
                      const Oid origin =
                          form.tgparentid == InvalidOid ? table : trigger_origin(form.tgparentid);
                      triggers.push_back({form.oid, NameStr(form.tgname), origin, form.tgenabled,
-                                         version_of(tuple)});
+                                         version_of(tuple), HeapTupleHeaderGetXmin(tuple->t_data)});
                    });
+  std::ranges::sort(triggers, {}, &TriggerState::id);
   return triggers;
 }
 

@@ -14,9 +14,12 @@ struct TriggerState {
   char enabled = 0;
   // Changes whenever the trigger is altered, even if it is then altered back.
   std::string version;
+  // The transaction that created or last altered it.
+  TransactionId writer = InvalidTransactionId;
 };
 
-// The triggers of ours that fire on a table in this role, copies from its ancestors included.
+// The triggers of ours that fire on a table in this role, copies from its ancestors included,
+// in the order of their OIDs.
 std::vector<TriggerState> triggers_on(Oid table, Role role);
 // The one among them that feeds the channel.
 std::optional<TriggerState> find_trigger(Oid table, Channel channel);

@@ -1,0 +1,61 @@
+// Named bookmarks, for loads that users write by hand.
+#include "api/routine.hpp"
+#include "bookmark/definition.hpp"
+#include "bookmark/listing.hpp"
+#include "bookmark/window.hpp"
+#include "pg/own_table.hpp"
+
+extern "C" {
+#include <utils/array.h>
+}
+
+namespace incremental_load::api {
+namespace {
+
+std::vector<Oid> relations(const Call& call, const std::string& name) {
+  const Datum array = call.required(name);
+  if (pg::call([array] { return array_contains_nulls(DatumGetArrayTypeP(array)); })) {
+    throw pg::Error(ERRCODE_NULL_VALUE_NOT_ALLOWED,
+                    "argument " + pg::quoted(name) + " must not contain nulls",
+                    "Remove the null element.");
+  }
+  const std::vector<Datum> elements = pg::array_elements(array);
+  return {elements.begin(), elements.end()};
+}
+
+}  // namespace
+
+INCREMENTAL_LOAD_ROUTINE(create_bookmark) {
+  pg::require_writable("create_bookmark()");
+  bookmark::create(call.required_text("name"), relations(call, "sources"));
+}
+
+INCREMENTAL_LOAD_ROUTINE(advance_bookmark) {
+  pg::require_writable("advance_bookmark()");
+  const std::optional<std::string> gap = bookmark::advance(call.required_text("name"));
+  call.add_row({BoolGetDatum(gap.has_value()), pg::text_or_null(gap)});
+}
+
+INCREMENTAL_LOAD_ROUTINE(changes) {
+  const Datum added = pg::text_datum("added");
+  const Datum removed = pg::text_datum("removed");
+  bookmark::read_changes(call.required_text("name"), call.type("source"),
+                         [&](Datum row, bool is_added) {
+                           call.add_row({is_added ? added : removed, row});
+                         });
+}
+
+INCREMENTAL_LOAD_ROUTINE(drop_bookmark) {
+  pg::require_writable("drop_bookmark()");
+  bookmark::drop(call.required_text("name"));
+}
+
+INCREMENTAL_LOAD_ROUTINE(list_bookmarks) {
+  for (const bookmark::Status& status : bookmark::list_bookmarks()) {
+    call.add_row({pg::text_datum(status.name),
+                  pg::array_datum({status.sources.begin(), status.sources.end()}, REGCLASSOID),
+                  status.advanced_at, status.pending_changes, status.target, status.owner});
+  }
+}
+
+}  // namespace incremental_load::api

@@ -1,0 +1,124 @@
+#include "bookmark/sources.hpp"
+
+#include "bookmark/virtual_columns.hpp"
+#include "pg/own_table.hpp"
+
+extern "C" {
+#include <catalog/catalog.h>
+#include <catalog/pg_inherits.h>
+#include <utils/acl.h>
+#include <utils/rls.h>
+}
+
+namespace incremental_load::bookmark {
+namespace {
+
+std::string describe(Oid source) { return "source " + pg::quoted(pg::display_name(source)); }
+
+bool has_right(Oid table, Oid role, AclMode right) {
+  return pg::call(pg_class_aclcheck, table, role, right) == ACLCHECK_OK;
+}
+
+bool may_select_all_columns(Oid table, Oid role) {
+  return has_right(table, role, ACL_SELECT) ||
+         pg::call(pg_attribute_aclcheck_all, table, role, AclMode{ACL_SELECT}, ACLMASK_ALL) ==
+             ACLCHECK_OK;
+}
+
+bool has_row_security(Oid table) {
+  return pg::call(check_enable_rls, table, InvalidOid, true) == RLS_ENABLED;
+}
+
+pg::Error missing_right(const std::string& right, Oid table, Oid role) {
+  const std::string name = pg::sql_identifier(pg::call(GetUserNameFromId, role, false));
+  return {ERRCODE_INSUFFICIENT_PRIVILEGE, "permission denied for " + describe(table),
+          "Its owner can run: GRANT " + right + " ON " + pg::sql_name(table) + " TO " + name + ";"};
+}
+
+bool is_permanent_table(Oid relation) {
+  const char kind = pg::call(get_rel_relkind, relation);
+  return (kind == RELKIND_RELATION || kind == RELKIND_PARTITIONED_TABLE) &&
+         pg::call(get_rel_persistence, relation) != RELPERSISTENCE_TEMP;
+}
+
+// The source comes first. Partitions are left out, since they write to their parent's channel.
+std::vector<Oid> family_of(Oid source) {
+  const pg::OpenRelation table(source, AccessShareLock);
+  if (table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE) return {source};
+  return pg::oids(pg::call(find_all_inheritors, source, AccessShareLock, nullptr));
+}
+
+}  // namespace
+
+void require_trackable(Oid source) {
+  const pg::OpenRelation table(source, AccessShareLock);
+  if (!is_permanent_table(source)) {
+    throw pg::Error(ERRCODE_WRONG_OBJECT_TYPE,
+                    "cannot track " + describe(source) + ": it is not a permanent table",
+                    "Name the tables that it reads, or use get_filter for data that is elsewhere.");
+  }
+  if (IsCatalogRelationOid(source) || table->rd_rel->relnamespace == pg::extension_schema()) {
+    throw pg::Error(ERRCODE_WRONG_OBJECT_TYPE,
+                    "cannot track " + describe(source) + ": it is written without firing triggers",
+                    "Name tables of your own.");
+  }
+}
+
+void require_right_to_track(Oid source, Oid role) {
+  if (!may_select_all_columns(source, role)) throw missing_right("SELECT", source, role);
+  if (!has_right(source, role, ACL_TRIGGER)) throw missing_right("TRIGGER", source, role);
+}
+
+bool may_read_all(Oid source) {
+  return may_select_all_columns(source, GetUserId()) && !has_row_security(source);
+}
+
+void require_right_to_read_all(Oid source) {
+  if (!may_select_all_columns(source, GetUserId())) {
+    throw missing_right("SELECT", source, GetUserId());
+  }
+  if (has_row_security(source)) {
+    throw pg::Error(ERRCODE_INSUFFICIENT_PRIVILEGE,
+                    "cannot read the changes of " + describe(source) + " under row security",
+                    "Read them as a role to which the table's policies do not apply.");
+  }
+}
+
+std::vector<Member> members_of(Oid source) {
+  const std::vector<pg::Column> columns = pg::columns_of(source);
+  std::vector<Member> members;
+  for (const Oid table : family_of(source)) {
+    if (!is_permanent_table(table)) continue;
+    Member& member = members.emplace_back(Member{{table}, {}});
+    for (const pg::Column& column : columns) {
+      member.columns.push_back(pg::call(get_attnum, table, column.name.c_str()));
+    }
+  }
+  return members;
+}
+
+Tracking plan_tracking(const std::vector<Oid>& sources) {
+  Tracking tracking;
+  for (const Oid source : sources) {
+    std::string children;
+    std::string expressions;
+    for (const Member& member : members_of(source)) {
+      tracking.interests[member.channel].insert(member.columns.begin(), member.columns.end());
+      children += std::to_string(member.channel.table) + " ";
+      expressions += virtual_expressions(member.channel.table);
+    }
+    const std::string id = std::to_string(source);
+    if (!std::ranges::all_of(family_of(source), is_permanent_table)) {
+      tracking.facts.push_back(
+          {"untracked " + id, "", describe(source) + " has a foreign or temporary child", true});
+      children += "and others";
+    }
+    tracking.facts.push_back({"children " + id, pg::digest(children),
+                              "an inheritance child of " + describe(source) + " came or went"});
+    tracking.facts.push_back({"generated " + id, pg::digest(expressions),
+                              "a generated column of " + describe(source) + " changed"});
+  }
+  return tracking;
+}
+
+}  // namespace incremental_load::bookmark

@@ -1,0 +1,67 @@
+#include "bookmark/virtual_columns.hpp"
+
+#include "pg/relation.hpp"
+
+extern "C" {
+#include <executor/executor.h>
+#include <optimizer/optimizer.h>
+#include <rewrite/rewriteHandler.h>
+}
+
+namespace incremental_load::bookmark {
+namespace {
+
+// By the index of their columns.
+std::map<int, Node*> expressions_of([[maybe_unused]] const pg::OpenRelation& table) {
+  std::map<int, Node*> expressions;
+#if PG_VERSION_NUM >= 180000
+  for (int i = 0; i < table.descriptor()->natts; ++i) {
+    const FormData_pg_attribute* column = TupleDescAttr(table.descriptor(), i);
+    if (column->attgenerated == ATTRIBUTE_GENERATED_VIRTUAL && !column->attisdropped) {
+      expressions[i] = pg::call(build_generation_expression, table.get(), i + 1);
+    }
+  }
+#endif
+  return expressions;
+}
+
+}  // namespace
+
+std::string virtual_expressions(Oid table) {
+  std::string text;
+  for (const auto& [index, expression] : expressions_of(pg::OpenRelation(table, AccessShareLock))) {
+    text += pg::call(nodeToString, expression);
+  }
+  return text;
+}
+
+VirtualColumns::VirtualColumns(Oid source) {
+  const pg::OpenRelation table(source, AccessShareLock);
+  for (const auto& [index, expression] : expressions_of(table)) {
+    Expr* planned = pg::call(expression_planner, reinterpret_cast<Expr*>(expression));
+    expressions_.emplace_back(index, pg::call(ExecInitExpr, planned, nullptr));
+  }
+  if (expressions_.empty()) return;
+  pg::call([&] {
+    context_ = CreateStandaloneExprContext();
+    context_->ecxt_scantuple =
+        MakeSingleTupleTableSlot(CreateTupleDescCopy(table.descriptor()), &TTSOpsVirtual);
+  });
+}
+
+void VirtualColumns::compute(Datum* values, bool* nulls) const {
+  if (expressions_.empty()) return;
+  pg::call([&] {
+    TupleTableSlot* row = context_->ecxt_scantuple;
+    ResetExprContext(context_);
+    ExecClearTuple(row);
+    std::copy_n(values, row->tts_tupleDescriptor->natts, row->tts_values);
+    std::copy_n(nulls, row->tts_tupleDescriptor->natts, row->tts_isnull);
+    ExecStoreVirtualTuple(row);
+    for (const auto& [index, expression] : expressions_) {
+      values[index] = ExecEvalExprSwitchContext(expression, context_, &nulls[index]);
+    }
+  });
+}
+
+}  // namespace incremental_load::bookmark
