@@ -13,7 +13,7 @@ SqlError::SqlError(std::string sqlstate, const std::string& message, std::string
       statement_(std::move(statement)) {}
 
 std::string Result::text(int row, int column) const {
-  if (row >= rows() || column < 0 || column >= PQnfields(result_.get())) {
+  if (row >= rows() || column < 0 || column >= columns()) {
     throw std::out_of_range("the result has no such row or column");
   }
   return PQgetvalue(result_.get(), row, column);

@@ -32,6 +32,9 @@ class Result {
   explicit Result(PGresult* result) : result_(result, PQclear) {}
 
   int rows() const { return PQntuples(result_.get()); }
+  int columns() const { return PQnfields(result_.get()); }
+  std::string column_name(int column) const { return PQfname(result_.get(), column); }
+  bool is_null(int row, int column) const { return PQgetisnull(result_.get(), row, column) != 0; }
   std::string text(int row = 0, int column = 0) const;
   std::string text(int row, const char* column) const;
   int64_t integer(int row = 0, int column = 0) const { return std::stoll(text(row, column)); }

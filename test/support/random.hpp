@@ -35,12 +35,12 @@ class Random {
   }
 
   // The position of one of the weights, each as likely as it is heavy.
-  int weighted(std::initializer_list<int> weights) {
+  int weighted(const std::vector<int>& weights) {
     int total = 0;
     for (const int weight : weights) total += weight;
     int position = 0;
-    for (int rest = below(total); rest >= weights.begin()[position]; ++position) {
-      rest -= weights.begin()[position];
+    for (int rest = below(total); rest >= weights[position]; ++position) {
+      rest -= weights[position];
     }
     return position;
   }

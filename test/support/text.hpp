@@ -19,4 +19,24 @@ inline std::string replace_all(std::string text, std::string_view from, std::str
   return text;
 }
 
+// Puts the values in place of {0} to {9}. Being a list, they are evaluated from left to right.
+inline std::string fill(std::string_view pattern, const std::vector<std::string>& values) {
+  std::string filled;
+  for (size_t at = 0; at < pattern.size(); ++at) {
+    if (pattern[at] == '{' && at + 2 < pattern.size() && pattern[at + 2] == '}' &&
+        pattern[at + 1] >= '0' && pattern[at + 1] <= '9') {
+      filled += values.at(pattern[at + 1] - '0');
+      at += 2;
+    } else {
+      filled += pattern[at];
+    }
+  }
+  return filled;
+}
+
+template <typename T>
+void append(std::vector<T>& items, const std::vector<T>& more) {
+  items.insert(items.end(), more.begin(), more.end());
+}
+
 }  // namespace incremental_load::support

@@ -1,0 +1,50 @@
+// Plays a trial on the server, and holds each run against the plain query.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fuzz/trial.hpp"
+#include "support/connection.hpp"
+
+namespace incremental_load::fuzz {
+
+struct RunReport {
+  std::string strategy;
+  std::string reason;
+  bool has_written = false;
+};
+
+struct Outcome {
+  enum class Verdict { kPassed, kSkipped, kFailed };
+
+  Verdict verdict = Verdict::kPassed;
+  std::string summary;  // the same for faults of one kind
+  std::string details;
+  size_t steps_played = 0;
+  std::vector<RunReport> runs;
+};
+
+class Checker {
+ public:
+  // Works in a database of its own. Without the extension, it checks only that queries give the
+  // same rows under other plans and with their tables in another order.
+  Checker(bool uses_extension, bool inspects);
+
+  Outcome play(const Trial& trial);
+  void drop_database();
+
+ private:
+  void start_afresh();
+  void clean_up();
+
+  bool uses_extension_;
+  bool inspects_;
+  std::string database_;
+  int trials_in_database_ = 0;
+  std::optional<support::Connection> main_;
+  std::optional<support::Connection> late_;
+};
+
+}  // namespace incremental_load::fuzz

@@ -1,0 +1,181 @@
+#include "fuzz/schema.hpp"
+
+#include "support/text.hpp"
+
+namespace incremental_load::fuzz {
+
+using support::fill;
+using support::join;
+
+Schema::Schema(support::Random& random, Marker& marker)
+    : random_(random),
+      marker_(marker),
+      domain_(random.pick<int>({3, 4, 5, 6, 8, 12})),
+      null_percent_(random.pick<int>({0, 10, 15, 30})) {
+  for (int count = random_.between(2, 4); count > 0; --count)
+    tables_.push_back(random_table(count));
+}
+
+Table Schema::random_table(int number) {
+  Table table;
+  table.name = "t" + std::to_string(number);
+  table.key = static_cast<Table::Key>(random_.weighted({35, 45, 12, 8}));
+  table.id_domain = table.key == Table::Key::kNone ? domain_ : domain_ + 4;
+  if (random_.percent(15)) {
+    table.partition_column = table.key == Table::Key::kNone ? "a" : "id";
+  } else {
+    table.is_inherited = table.key == Table::Key::kNone && random_.percent(10);
+  }
+
+  table.columns = {{"id", Type::kInt, "int", !table.has_primary_key()},
+                   {"a", Type::kInt, "int", table.key != Table::Key::kIdAndA}};
+  const auto add = [&](int percent, const char* name, Type type, const std::string& declared) {
+    if (random_.percent(percent))
+      table.columns.push_back({name, type, declared, random_.percent(85)});
+  };
+  add(50, "b", Type::kInt, "int");
+  add(50, "big", Type::kBigint, "bigint");
+  add(70, "n", Type::kNumeric, "numeric");
+  add(60, random_.percent(80) ? "s" : R"("Odd ""name")", Type::kText,
+      random_.percent(75) ? "text" : "varchar(20)");
+  add(30, "d", Type::kDate, "date");
+  add(30, "f", Type::kBool, "bool");
+  add(30, "arr", Type::kArray, "int[]");
+  add(20, "j", Type::kJsonb, "jsonb");
+  return table;
+}
+
+// The second partition has its columns in another order than its parent.
+std::vector<std::string> Schema::children(const Table& table) {
+  if (table.is_inherited)
+    return {fill("CREATE TABLE {0}_0 (extra int) INHERITS ({0})", {table.name})};
+  if (table.partition_column.empty()) return {};
+  std::vector<std::string> reversed;
+  for (const TableColumn& column : table.columns) {
+    reversed.insert(reversed.begin(), column.name + " " + column.declared_type +
+                                          (column.is_nullable ? "" : " NOT NULL"));
+  }
+  return {fill("CREATE TABLE {0}_0 PARTITION OF {0} FOR VALUES IN (0, 2, 5, 7)", {table.name}),
+          fill("CREATE TABLE {0}_1 ({1}); ALTER TABLE {0} ATTACH PARTITION {0}_1 DEFAULT",
+               {table.name, join(reversed)})};
+}
+
+std::vector<std::string> Schema::creation(const Table& table) {
+  std::vector<std::string> parts;
+  for (const TableColumn& column : table.columns) {
+    parts.push_back(column.name + " " + column.declared_type +
+                    (column.is_nullable ? "" : " NOT NULL"));
+  }
+  std::string definition = join(parts);
+  if (table.key == Table::Key::kId) definition += marker_.optional(", PRIMARY KEY (id)");
+  if (table.key == Table::Key::kIdAndA) definition += marker_.optional(", PRIMARY KEY (id, a)");
+  if (table.key == Table::Key::kNullableId) definition += marker_.optional(", UNIQUE (id)");
+
+  const int children_serial = marker_.next_serial();
+  std::vector<std::string> statements = {fill("CREATE TABLE {0} ({1})", {table.name, definition})};
+  if (!table.partition_column.empty()) {
+    statements[0] +=
+        optional_with(children_serial, " PARTITION BY LIST (" + table.partition_column + ")");
+  }
+  for (const std::string& child : children(table)) {
+    statements.push_back(optional_with(children_serial, child));
+  }
+  if (random_.percent(30)) {
+    statements.push_back(marker_.optional(
+        fill("CREATE INDEX ON {0} ({1})", {table.name, random_.pick(table.columns).name})));
+  }
+  if (random_.percent(95)) statements.push_back(insertion(table, random_.between(2, domain_ + 6)));
+  if (random_.percent(25)) statements.push_back(marker_.optional("ANALYZE " + table.name));
+  return statements;
+}
+
+std::string Schema::value(const Table& table, const TableColumn& column) {
+  if (column.is_nullable && random_.percent(null_percent_)) return "NULL";
+  return random_value(random_, column.type, column.name == "id" ? table.id_domain : domain_);
+}
+
+std::string Schema::insertion(const Table& table, int rows) {
+  std::vector<std::string> tuples;
+  while (static_cast<int>(tuples.size()) < rows) {
+    std::vector<std::string> values;
+    for (const TableColumn& column : table.columns) values.push_back(value(table, column));
+    tuples.push_back("(" + join(values) + ")");
+    if (random_.percent(12)) tuples.push_back(tuples.back());
+  }
+  return marker_.optional(
+      fill("INSERT INTO {0}{1} VALUES {2}{3}",
+           {table.name, table.is_inherited && random_.percent(50) ? marker_.optional("_0") : "",
+            marker_.optional_list(tuples),
+            table.key == Table::Key::kNone ? "" : " ON CONFLICT DO NOTHING"}));
+}
+
+std::string Schema::some_rows(const Table& table) {
+  const TableColumn column = random_.pick(table.columns);
+  const std::string id = std::to_string(random_.below(table.id_domain));
+  switch (random_.weighted({40, 25, 20, 5, 7, 3})) {
+    case 0:  // one row, even if it has a twin
+      return fill("(tableoid, ctid) = (SELECT tableoid, ctid FROM {0} r ORDER BY {1} LIMIT 1)",
+                  {table.name, "md5(r::text || " + id + ")"});
+    case 1:
+      return "id = " + id;
+    case 2:
+      return column.name + " = " + value(table, column);
+    case 3:
+      return column.name + " IS NULL";
+    case 4:
+      return "id > " + id;
+    default:
+      return "true";
+  }
+}
+
+std::string Schema::assignment(const Table& table, const TableColumn& column) {
+  if (random_.percent(5)) return column.name + " = " + column.name;
+  if (column.type == Type::kNumeric && random_.percent(25)) {
+    return random_.word({"n = n * 1.0", "n = trim_scale(n)"});
+  }
+  if (is_number(column.type) && random_.percent(20)) return fill("{0} = {0} + 1", {column.name});
+  return column.name + " = " + value(table, column);
+}
+
+std::string Schema::update(const Table& table) {
+  const int key_columns = table.key == Table::Key::kIdAndA ? 2 : table.key != Table::Key::kNone;
+  std::vector<TableColumn> columns(table.columns.begin() + key_columns, table.columns.end());
+  if (columns.empty()) return id_update(table);
+  columns = random_.shuffled(columns);
+  std::vector<std::string> assignments;
+  for (const TableColumn& column : columns) {
+    assignments.push_back(assignment(table, column));
+    if (random_.percent(60)) break;
+  }
+  return fill("UPDATE {0} SET {1} WHERE {2}",
+              {table.name, marker_.optional_list(assignments), some_rows(table)});
+}
+
+std::string Schema::id_update(const Table& table) {
+  return fill(
+      "UPDATE {0} SET id = {1} WHERE id = {2} AND NOT EXISTS (SELECT FROM {0} WHERE id = {1})",
+      {table.name, std::to_string(random_.below(table.id_domain)),
+       std::to_string(random_.below(table.id_domain))});
+}
+
+std::string Schema::change(const Table& table) {
+  switch (random_.weighted({32, 38, 8, 22})) {
+    case 0:
+      return insertion(table, random_.pick<int>({1, 1, 1, 2, 4}));
+    case 1:
+      return marker_.optional(update(table));
+    case 2:
+      return marker_.optional(id_update(table));
+    default:
+      return marker_.optional("DELETE FROM " + table.name + " WHERE " + some_rows(table));
+  }
+}
+
+std::string Schema::truncation(const Table& table) {
+  const bool has_child = table.is_inherited || !table.partition_column.empty();
+  return marker_.optional("TRUNCATE " + table.name +
+                          (has_child && random_.percent(50) ? "_0" : ""));
+}
+
+}  // namespace incremental_load::fuzz

@@ -1,0 +1,65 @@
+// Generated source tables, and statements that fill and change them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "fuzz/marks.hpp"
+#include "fuzz/values.hpp"
+#include "support/random.hpp"
+
+namespace incremental_load::fuzz {
+
+struct TableColumn {
+  std::string name;
+  Type type;
+  std::string declared_type;
+  bool is_nullable = true;
+};
+
+// Every table starts with the integer columns "id" and "a".
+struct Table {
+  enum class Key { kNone, kId, kIdAndA, kNullableId };
+
+  std::string name;
+  std::vector<TableColumn> columns;
+  Key key = Key::kNone;
+  std::string partition_column;  // empty unless the table has the children <name>_0 and <name>_1
+  bool is_inherited = false;     // the table has the child <name>_0
+  int id_domain = 0;
+
+  bool has_primary_key() const { return key == Key::kId || key == Key::kIdAndA; }
+};
+
+class Schema {
+ public:
+  Schema(support::Random& random, Marker& marker);
+
+  const std::vector<Table>& tables() const { return tables_; }
+  int domain() const { return domain_; }
+
+  // The statements that make a table, with its indexes and first rows.
+  std::vector<std::string> creation(const Table& table);
+
+  // These never fail, whatever the table holds.
+  std::string change(const Table& table);
+  std::string insertion(const Table& table, int rows);
+  std::string truncation(const Table& table);
+
+ private:
+  Table random_table(int number);
+  std::vector<std::string> children(const Table& table);
+  std::string value(const Table& table, const TableColumn& column);
+  std::string some_rows(const Table& table);
+  std::string assignment(const Table& table, const TableColumn& column);
+  std::string update(const Table& table);
+  std::string id_update(const Table& table);
+
+  support::Random& random_;
+  Marker& marker_;
+  int domain_;
+  int null_percent_;
+  std::vector<Table> tables_;
+};
+
+}  // namespace incremental_load::fuzz

@@ -1,0 +1,77 @@
+#include "fuzz/shrinker.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "fuzz/marks.hpp"
+#include "support/text.hpp"
+
+namespace incremental_load::fuzz {
+namespace {
+
+// The latest steps come first, and the query before the tables, which can go once it is small.
+std::string all_sql(const Trial& trial) {
+  std::string sql;
+  for (auto step = trial.steps.rbegin(); step != trial.steps.rend(); ++step) {
+    sql += step->kind == Step::Kind::kCreateLoad ? trial.query : step->sql;
+  }
+  return sql;
+}
+
+Trial simplified(Trial trial, const Simplification& simplification) {
+  trial.query = simplified(trial.query, simplification);
+  for (Step& step : trial.steps) step.sql = simplified(step.sql, simplification);
+  return trial;
+}
+
+}  // namespace
+
+Failure shrink(Checker& checker, Failure failure, std::chrono::duration<double> patience) {
+  const auto deadline = std::chrono::steady_clock::now() + patience;
+  for (bool has_shrunk = true; std::exchange(has_shrunk, false);) {
+    failure.trial.steps.resize(failure.outcome.steps_played);
+    for (const int serial : serials_in(all_sql(failure.trial))) {
+      for (const Simplification& simplification : simplifications(all_sql(failure.trial), serial)) {
+        if (std::chrono::steady_clock::now() > deadline) return failure;
+        Trial trial = simplified(failure.trial, simplification);
+        Outcome outcome = checker.play(trial);
+        if (outcome.verdict != failure.outcome.verdict) continue;
+        if (outcome.summary != failure.outcome.summary) continue;
+        failure = {std::move(trial), std::move(outcome)};
+        has_shrunk = true;
+        break;
+      }
+    }
+  }
+  return failure;
+}
+
+std::string script_of(const Trial& trial, size_t steps) {
+  std::string script = "CREATE EXTENSION IF NOT EXISTS incremental_load;\n" +
+                       support::fill("DROP SCHEMA IF EXISTS {0} CASCADE;\n", {kSchema});
+  bool is_connected = false;
+  for (size_t i = 0; i < steps; ++i) {
+    const std::string sql = statement_of(trial, trial.steps[i]);
+    if (sql.empty()) continue;
+    if (trial.steps[i].kind != Step::Kind::kLateStatement) {
+      script += sql + ";\n";
+      continue;
+    }
+    if (!std::exchange(is_connected, true)) {
+      script +=
+          "CREATE EXTENSION IF NOT EXISTS dblink SCHEMA public;\n"
+          "SELECT public.dblink_connect('late', format('host=%s port=%s user=%s dbname=%s',\n"
+          "    :'HOST', :'PORT', :'USER', :'DBNAME'));\n";
+    }
+    script += "SELECT public.dblink_exec('late', $late$" + sql + "$late$);\n";
+  }
+  return script +
+         support::fill(
+             "WITH expected AS (SELECT q::text FROM (\n{0}\n) q), "
+             "actual AS (SELECT t::text FROM target t)\n"
+             "SELECT 'missing', * FROM (TABLE expected EXCEPT ALL TABLE actual) d UNION ALL\n"
+             "SELECT 'extra', * FROM (TABLE actual EXCEPT ALL TABLE expected) d;\n",
+             {unmarked(trial.query)});
+}
+
+}  // namespace incremental_load::fuzz
