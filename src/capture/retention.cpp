@@ -52,8 +52,9 @@ pg::OwnTable::Search entries_between(Channel channel, uint64 first_xid, uint64 e
            {"xid", UInt64GetDatum(end_xid), BTLessStrategyNumber}}};
 }
 
-// Removes whole transactions before `end_xid`, oldest first, until `bytes` are freed.
-void raise_horizon(Channel channel, uint64 end_xid, int64 bytes) {
+// Removes whole transactions before `end_xid`, oldest first, until `bytes` are freed. Returns how
+// many more than that it freed.
+int64 raise_horizon(Channel channel, uint64 end_xid, int64 bytes) {
   const pg::OwnTable channels("channel", RowExclusiveLock);
   const pg::OwnTable log("change_log", RowExclusiveLock);
   channels.scan(channel_row(channel), [&](const Row& state) {
@@ -71,6 +72,7 @@ void raise_horizon(Channel channel, uint64 end_xid, int64 bytes) {
       channels.update(state, {{"horizon", UInt64GetDatum(new_horizon)}});
     }
   });
+  return bytes < 0 ? -bytes : 0;
 }
 
 std::optional<Channel> channel_with_oldest_entry(const pg::OwnTable& log, uint64 end_xid) {
@@ -88,11 +90,16 @@ std::optional<Channel> channel_with_oldest_entry(const pg::OwnTable& log, uint64
 }
 
 void discard_oldest(const pg::OwnTable& log, int64 bytes) {
+  // Transactions go whole. Without this credit, large ones would drain the log for every reader.
+  static int64 freed_ahead = 0;
+  freed_ahead -= bytes;
+  if (freed_ahead >= 0) return;
+  bytes = -std::exchange(freed_ahead, 0);
   // Only finished transactions: an entry that appeared below the horizon would stay for ever.
   const uint64 end_xid = full_xid(pg::call(GetLatestSnapshot)->xmin);
   const std::optional<Channel> channel = channel_with_oldest_entry(log, end_xid);
   if (!channel || !acquire(lock_tag(*channel, Purpose::kPruning), ExclusiveLock, false)) return;
-  raise_horizon(*channel, end_xid, bytes);
+  freed_ahead = raise_horizon(*channel, end_xid, bytes);
   static bool warned = false;
   if (std::exchange(warned, true)) return;
   pg::call([] {
