@@ -1,0 +1,22 @@
+// The filter for a target's next extract.
+#pragma once
+
+#include "extract/config.hpp"
+#include "filter/filter.hpp"
+#include "pg/options.hpp"
+
+namespace incremental_load::extract {
+
+struct NextFilter {
+  filter::Filters filters;
+  // A full load is due.
+  bool is_empty = false;
+  pg::Options maxima;
+};
+
+// An error unless the settings are complete and fit the target.
+void check_config(Oid target, const Config& config);
+
+NextFilter next_filter(Oid target, const Config& given);
+
+}  // namespace incremental_load::extract
