@@ -27,10 +27,13 @@ struct Scope {
   std::string predicate = {};
   // The caller has proven that no target row outside the scope has a staged key.
   bool covers_staged_keys = false;
+  // For a bag: staged rows may lie outside the scope, so the whole target is searched for them.
+  bool staging_may_exceed = false;
 };
 
 // A row as it was before or is after a write, in the order of the staging columns and in the
-// target's types. An update is one of each.
+// target's types. An update is one of each. It is told before the write, so it does not suit
+// on_bad_row => 'reject', which may still turn the row away.
 using ChangeObserver = std::function<void(const Datum* values, const bool* nulls, bool added)>;
 
 struct Request {
@@ -47,6 +50,9 @@ struct Request {
   bool distrusts_empty_staging = false;
   // For a load: a row that is rejected again is listed once, under the latest run.
   bool retries_rejects = false;
+  // The hint of an error that a bad row raises.
+  std::string bad_row_hint =
+      "Correct the input, or set such rows aside with on_bad_row => 'reject'.";
 };
 
 struct Counts {

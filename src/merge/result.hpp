@@ -13,6 +13,8 @@ struct Result {
   Counts counts = {};
   TimestampTz started_at = 0;
   int64 duration_us = 0;
+  // A merge leaves the last success and the pending rejects of the target's load as they are.
+  bool is_merge = false;
 };
 
 // A row of the type load_result.

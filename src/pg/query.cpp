@@ -105,7 +105,11 @@ double Statement::estimated_cost() const { return planned_->main_plan().total_co
 
 double Statement::estimated_rows() const { return planned_->main_plan().plan_rows; }
 
-uint64 Statement::run(const RowConsumer& consume) const {
+uint64 Statement::run(const RowConsumer& consume) const { return execute_plan(consume, 0); }
+
+uint64 Statement::run_in_batch() const { return execute_plan({}, EXEC_FLAG_SKIP_TRIGGERS); }
+
+uint64 Statement::execute_plan(const RowConsumer& consume, int executor_flags) const {
   Receiver receiver(consume);
   ParamListInfo parameters = bind(sql_.parameters);
   uint64 rows = 0;
@@ -120,7 +124,7 @@ uint64 Statement::run(const RowConsumer& consume) const {
       QueryDesc* query =
           CreateQueryDesc(statement, sql_.text.c_str(), GetActiveSnapshot(), InvalidSnapshot,
                           &receiver.server, parameters, planned_->environment, 0);
-      ExecutorStart(query, 0);
+      ExecutorStart(query, executor_flags);
       run_to_end(query);
       if (statement->canSetTag) rows = query->estate->es_processed;
       ExecutorFinish(query);

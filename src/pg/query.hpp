@@ -39,9 +39,13 @@ class Statement {
   // Runs under the active snapshot, and sees this transaction's earlier writes. Returns the number
   // of rows returned or written. Memory that the consumer allocates lasts until the statement ends.
   uint64 run(const RowConsumer& consume = {}) const;
+  // The same inside run_trigger_batch(), which fires its AFTER triggers.
+  uint64 run_in_batch() const;
 
  private:
   struct Planned;
+
+  uint64 execute_plan(const RowConsumer& consume, int executor_flags) const;
 
   Sql sql_;
   std::unique_ptr<Planned> planned_;

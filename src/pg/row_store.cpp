@@ -18,10 +18,10 @@ TupleDesc make_descriptor(const std::vector<Column>& columns) {
   });
 }
 
-RowStore::RowStore(std::string name, const std::vector<Column>& columns)
+RowStore::RowStore(std::string name, const std::vector<Column>& columns, int memory_kb)
     : name_(std::move(name)),
       descriptor_(make_descriptor(columns)),
-      tuplestore_(call(tuplestore_begin_heap, false, false, work_mem)),
+      tuplestore_(call(tuplestore_begin_heap, false, false, memory_kb)),
       end_([this] { tuplestore_end(tuplestore_); }) {}
 
 void RowStore::add(TupleTableSlot* row) {

@@ -17,7 +17,7 @@ TupleDesc make_descriptor(const std::vector<Column>& columns);
 class RowStore {
  public:
   // Queries that are given the store read it as a table of this name, which must be a plain word.
-  RowStore(std::string name, const std::vector<Column>& columns);
+  RowStore(std::string name, const std::vector<Column>& columns, int memory_kb = work_mem);
 
   void add(TupleTableSlot* row);
   void add(const Datum* values, const bool* nulls);

@@ -1,0 +1,137 @@
+// Changes are written in large batches, each under a subtransaction. A batch that fails is halved
+// until the bad rows stand alone. Those are tried again while that helps, since a row may only have
+// lacked another that was written later.
+#include "merge/sifting.hpp"
+
+#include "pg/scopes.hpp"
+
+namespace incremental_load::merge {
+namespace {
+
+constexpr size_t kBatchRows = 16384;
+
+class Sieve {
+ public:
+  Sieve(const Writer& writer, const Layout& layout, TupleDesc descriptor, Counts& unwritten)
+      : writer_(writer),
+        layout_(layout),
+        descriptor_(descriptor),
+        values_(descriptor),
+        unwritten_(unwritten),
+        failed_(layout),
+        reasons_("reasons", {{"reason", TEXTOID}}, store_memory_kb()) {}
+
+  void sift(const ChangeStores& changes) {
+    for (const Change change : kChanges) {
+      const pg::RowStore* rows = changes.find(change);
+      if (rows == nullptr) continue;
+      rows->for_each([&](TupleTableSlot* row) {
+        batch_.push_back({change});
+        bytes_ += batch_.back().row.form(descriptor_, row->tts_values, row->tts_isnull).size;
+        if (batch_.size() == kBatchRows || bytes_ / 1024 > work_mem) flush();
+      });
+    }
+    flush();
+  }
+
+  const ChangeStores& failed() const { return failed_; }
+
+  void reject_failed(Rejects& rejects) {
+    // A row that cannot be deleted is no fault of the input.
+    if (failed_delete_) throw *failed_delete_;
+    TupleTableSlot* slot =
+        pg::call(MakeSingleTupleTableSlot, reasons_.descriptor(), &TTSOpsMinimalTuple);
+    for (const Change change : kChanges) {
+      const pg::RowStore* rows = failed_.find(change);
+      if (rows == nullptr) continue;
+      count_of(change, unwritten_) += rows->size();
+      rows->for_each([&](TupleTableSlot* row) {
+        const pg::MemoryScope memory;
+        pg::call([&] {
+          tuplestore_gettupleslot(reasons_.tuplestore(), true, true, slot);
+          slot_getallattrs(slot);
+        });
+        rejects.add(row->tts_values, row->tts_isnull, pg::text_of(slot->tts_values[0]));
+        pg::call(ExecClearTuple, slot);
+      });
+    }
+  }
+
+ private:
+  struct Item {
+    Change change;
+    RowBuffer row = {};
+  };
+
+  void flush() {
+    if (!batch_.empty()) write(batch_);
+    batch_.clear();
+    bytes_ = 0;
+  }
+
+  void write(std::span<Item> items) {
+    Counts skipped;
+    const std::optional<pg::Error> error = pg::try_subtransaction([&] {
+      ChangeStores stores(layout_);
+      for (Item& item : items) {
+        values_.extract(*item.row);
+        stores.add(item.change, values_.datums(), values_.nulls());
+      }
+      skipped = writer_.write(stores);
+    });
+    if (!error) {
+      unwritten_.inserted += skipped.inserted;
+      unwritten_.updated += skipped.updated;
+      unwritten_.deleted += skipped.deleted;
+    } else if (!is_bad_row(*error)) {
+      throw *error;
+    } else if (items.size() > 1) {
+      write(items.first(items.size() / 2));
+      write(items.subspan(items.size() / 2));
+    } else {
+      set_aside(items.front(), *error);
+    }
+  }
+
+  void set_aside(Item& item, const pg::Error& error) {
+    const pg::MemoryScope memory;
+    if (item.change == Change::kDelete && !failed_delete_) failed_delete_ = error;
+    values_.extract(*item.row);
+    failed_.add(item.change, values_.datums(), values_.nulls());
+    const Datum reason = pg::text_datum(reason_of(error));
+    const bool is_null = false;
+    reasons_.add(&reason, &is_null);
+  }
+
+  const Writer& writer_;
+  const Layout& layout_;
+  TupleDesc descriptor_;
+  Values values_;
+  Counts& unwritten_;
+  std::vector<Item> batch_;
+  int64 bytes_ = 0;
+  ChangeStores failed_;
+  // One for each failed row, in the same order.
+  pg::RowStore reasons_;
+  std::optional<pg::Error> failed_delete_;
+};
+
+}  // namespace
+
+Counts write_or_reject(const Writer& writer, const ChangeStores& changes, const Layout& layout,
+                       Rejects& rejects) {
+  Counts unwritten;
+  std::unique_ptr<Sieve> last;
+  for (const ChangeStores* rest = &changes; rest->size() > 0; rest = &last->failed()) {
+    auto sieve = std::make_unique<Sieve>(writer, layout, changes.descriptor(), unwritten);
+    sieve->sift(*rest);
+    if (sieve->failed().size() == rest->size()) {
+      sieve->reject_failed(rejects);
+      break;
+    }
+    last = std::move(sieve);
+  }
+  return unwritten;
+}
+
+}  // namespace incremental_load::merge

@@ -1,0 +1,42 @@
+#include "merge/target.hpp"
+
+extern "C" {
+#include <catalog/pg_inherits.h>
+#include <optimizer/plancat.h>
+#include <storage/bufmgr.h>
+}
+
+namespace incremental_load::merge {
+
+Target::Target(Oid table)
+    : table_(table, AccessShareLock), sql_name_(pg::sql_name(table)), tables_{table} {
+  if (table_->rd_rel->relhassubclass) {
+    tables_ =
+        pg::oids(pg::call([&] { return find_all_inheritors(table, AccessShareLock, nullptr); }));
+  }
+  for (const Oid part : tables_) {
+    const pg::OpenRelation open(part, NoLock);
+    if (open->rd_rel->relkind == RELKIND_PARTITIONED_TABLE) continue;
+    if (open->rd_rel->relkind != RELKIND_RELATION) {
+      throw pg::Error(ERRCODE_WRONG_OBJECT_TYPE,
+                      pg::quoted(pg::display_name(part)) + " is not an ordinary table",
+                      "A target must be a table, or be partitioned into tables.");
+    }
+    if (RELATION_IS_OTHER_TEMP(open.get())) {
+      if (part != table) continue;
+      throw pg::Error(ERRCODE_FEATURE_NOT_SUPPORTED,
+                      "cannot access temporary tables of other sessions");
+    }
+    pg::call([&] {
+      if (RelationGetNumberOfBlocks(open.get()) == 0) return;
+      BlockNumber pages = 0;
+      double rows = 0;
+      double visible = 0;
+      estimate_rel_size(open.get(), nullptr, &pages, &rows, &visible);
+      pages_ += pages;
+      estimated_rows_ += rows;
+    });
+  }
+}
+
+}  // namespace incremental_load::merge

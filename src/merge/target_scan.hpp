@@ -1,0 +1,47 @@
+// Reads the target rows that staging is compared with: the scope, and the rows of the staged keys.
+#pragma once
+
+#include "merge/grouping.hpp"
+#include "merge/lookup.hpp"
+#include "merge/memory.hpp"
+#include "merge/merge.hpp"
+
+namespace incremental_load::merge {
+
+class TargetScan {
+ public:
+  TargetScan(const Request& request, const Target& target, const Key& key);
+
+  // For each staged row, before read().
+  void note_key(const Datum* values, const bool* nulls);
+  // Adds each row once.
+  void read(Grouping& grouping);
+
+ private:
+  enum class Repeats { kNever, kPossible };
+
+  bool reads_scope() const;
+  Lookup lookup() const;
+  void read_scope(Grouping& grouping);
+  pg::RowConsumer adder(Grouping& grouping, bool in_scope, Repeats repeats);
+  bool is_first_sight(Oid table, const ItemPointerData& tid);
+  void describe_version(const Datum* values, const bool* nulls, Row& row) const;
+
+  const Request& request_;
+  const Mechanics& mechanics_;
+  const Target& target_;
+  const Key& key_;
+  const Layout& layout_;
+  Scratch scratch_;
+  RowBuffer buffer_;
+  Values values_;
+  int64 rows_ = 0;
+  // Whether rows outside the scope matter. Without keys_, all of them are read.
+  bool reads_outside_ = false;
+  std::optional<pg::RowStore> keys_;
+  int64 key_count_ = 0;
+  // The rows seen so far, by table and page.
+  std::unordered_map<uint64, std::vector<bool>> seen_;
+};
+
+}  // namespace incremental_load::merge

@@ -1,0 +1,148 @@
+#include "merge/target_setup.hpp"
+
+#include "merge/lookup.hpp"
+#include "pg/privileges.hpp"
+
+extern "C" {
+#include <utils/typcache.h>
+}
+
+namespace incremental_load::merge {
+namespace {
+
+std::vector<pg::Column> key_columns(Oid table, const Mechanics& mechanics) {
+  const std::vector<pg::Column> all = pg::columns_of(table);
+  std::vector<pg::Column> columns;
+  for (const std::string& name : mechanics.key.value_or(std::vector<std::string>{})) {
+    columns.push_back(
+        pg::require_column(all, name, "table " + pg::quoted(pg::display_name(table))));
+  }
+  return columns;
+}
+
+bool can_index(const std::vector<pg::Column>& columns) {
+  return !columns.empty() && columns.size() < INDEX_MAX_KEYS &&
+         std::ranges::all_of(columns, [](const pg::Column& column) {
+           return pg::call(lookup_type_cache, column.type, TYPECACHE_LT_OPR)->lt_opr != InvalidOid;
+         });
+}
+
+std::string column_list(const std::vector<pg::Column>& columns, const std::string& last) {
+  std::vector<std::string> names;
+  for (const pg::Column& column : columns) names.push_back(pg::sql_identifier(column.name));
+  if (!last.empty()) names.push_back(pg::sql_identifier(last));
+  return " (" + pg::join(names, ", ") + ")";
+}
+
+std::string definition(const pg::Column& column) {
+  // A domain may forbid the NULL that older entries get in a new column.
+  int32 typmod = column.typmod;
+  const Oid type = pg::call(getBaseTypeAndTypmod, column.type, &typmod);
+  return pg::sql_identifier(column.name) + " " + pg::sql_type(type, typmod) +
+         (column.collation == InvalidOid ? "" : " COLLATE " + pg::sql_collation(column.collation));
+}
+
+Oid create_history(Oid target, const Mechanics& mechanics, const std::string& name) {
+  pg::require_ownership(target);
+  const Oid schema = pg::call(get_rel_namespace, target);
+  const std::string table = pg::sql_identifier(pg::call(get_namespace_name_or_temp, schema)) + "." +
+                            pg::sql_identifier(name);
+  std::vector<std::string> columns;
+  for (const pg::Column& column : pg::columns_of(target)) columns.push_back(definition(column));
+  pg::execute_utility("CREATE TABLE " + table + " (" + pg::join(columns, ", ") + ", " +
+                      pg::sql_identifier(mechanics.history_valid_to) + " timestamptz NOT NULL, " +
+                      pg::sql_identifier(mechanics.history_action) + " text NOT NULL)");
+  const Oid history = pg::call(get_relname_relid, name.c_str(), schema);
+  pg::revoke_all(history);
+  if (const std::vector<pg::Column> key = key_columns(target, mechanics); can_index(key)) {
+    pg::execute_utility("CREATE INDEX ON " + table + column_list(key, mechanics.history_valid_to));
+  }
+  if (const Oid owner = pg::relation_owner(target); owner != GetUserId()) {
+    pg::execute_utility("ALTER TABLE " + table + " OWNER TO " +
+                        pg::sql_identifier(pg::call(GetUserNameFromId, owner, false)));
+  }
+  return history;
+}
+
+// A table that merely has the name must not be altered, nor be given the target's rows.
+void require_history_table(Oid history, Oid target, const Mechanics& mechanics,
+                           const std::vector<pg::Column>& columns) {
+  const std::string message = pg::quoted(pg::display_name(history)) +
+                              " cannot be the history table of " +
+                              pg::quoted(pg::display_name(target));
+  if (!pg::owns(pg::relation_owner(history), target) &&
+      !pg::owns(pg::relation_owner(target), history)) {
+    throw pg::Error(ERRCODE_INSUFFICIENT_PRIVILEGE, message,
+                    "Give both the same owner, or rename it.", "It belongs to another role.");
+  }
+  const auto valid_to = std::ranges::find(columns, mechanics.history_valid_to, &pg::Column::name);
+  if (valid_to == columns.end() || valid_to->type != TIMESTAMPTZOID ||
+      std::ranges::count(columns, mechanics.history_action, &pg::Column::name) == 0) {
+    throw pg::Error(ERRCODE_UNDEFINED_COLUMN, message,
+                    "Rename it, or add what it lacks: ALTER TABLE " + pg::sql_name(history) +
+                        " ADD COLUMN IF NOT EXISTS " +
+                        pg::sql_identifier(mechanics.history_valid_to) +
+                        " timestamptz, ADD COLUMN IF NOT EXISTS " +
+                        pg::sql_identifier(mechanics.history_action) + " text;",
+                    "It needs the timestamptz column " + pg::quoted(mechanics.history_valid_to) +
+                        " and the text column " + pg::quoted(mechanics.history_action) + ".");
+  }
+}
+
+}  // namespace
+
+std::vector<pg::Column> added_columns(const pg::Options& options,
+                                      const std::vector<pg::Column>& query_columns) {
+  std::vector<pg::Column> columns = managed_columns(options);
+  for (const pg::Column& column : columns) {
+    if (pg::find_column(query_columns, column.name) == nullptr) continue;
+    throw pg::Error(ERRCODE_DUPLICATE_COLUMN,
+                    "the query has a column " + pg::quoted(column.name) +
+                        ", which an option of the load fills itself",
+                    "Rename it in the query, or give the option's column another name.");
+  }
+  return columns;
+}
+
+void create_key_index(Oid target, const Mechanics& mechanics, bool key_is_not_null,
+                      TargetOrigin origin) {
+  const std::vector<pg::Column> key = key_columns(target, mechanics);
+  if (!can_index(key) || has_index_on(Target(target), key)) return;
+  const std::string table = pg::sql_name(target);
+  const std::string columns =
+      column_list(key, mechanics.managed.valid_from + mechanics.managed.loaded_at);
+  if (origin == TargetOrigin::kAdopted) {
+    pg::execute_utility("CREATE INDEX ON " + table + columns);
+  } else if (key_is_not_null) {
+    pg::execute_utility("ALTER TABLE " + table + " ADD PRIMARY KEY" + columns);
+  } else {
+    pg::execute_utility("CREATE UNIQUE INDEX ON " + table + columns + " NULLS NOT DISTINCT");
+  }
+}
+
+Oid prepare_history(Oid target, const Mechanics& mechanics) {
+  if (mechanics.history != History::kTable) return InvalidOid;
+  const std::string name = std::string(pg::call(get_rel_name, target)) + "_history";
+  if (name.size() >= NAMEDATALEN) {
+    throw pg::Error(ERRCODE_NAME_TOO_LONG,
+                    "the name of the history table " + pg::quoted(name) + " is too long",
+                    "Give the target a shorter name.");
+  }
+  const Oid history =
+      pg::call(get_relname_relid, name.c_str(), pg::call(get_rel_namespace, target));
+  if (history == InvalidOid) return create_history(target, mechanics, name);
+  const std::vector<pg::Column> present = pg::columns_of(history);
+  require_history_table(history, target, mechanics, present);
+  std::vector<std::string> changes;
+  for (const pg::Column& column : pg::columns_of(target)) {
+    if (std::ranges::count(present, column.name, &pg::Column::name) == 0) {
+      changes.push_back("ADD COLUMN " + definition(column));
+    }
+  }
+  if (!changes.empty()) {
+    pg::execute_utility("ALTER TABLE " + pg::sql_name(history) + " " + pg::join(changes, ", "));
+  }
+  return history;
+}
+
+}  // namespace incremental_load::merge
