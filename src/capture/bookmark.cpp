@@ -209,6 +209,7 @@ void Advance::commit(pg::Options notes, bool keep_window) {
   Bookmark next{position_, std::nullopt, values_of(facts_), std::move(notes),
                 GetCurrentTimestamp()};
   if (keep_window && !gap_) next.window_start = window_.from;
+  recheck_partitions(interests_, next.facts);
   next.facts.merge(values_of(own_facts_));
   if (may_have_missed_writes_) next.facts[kMissedWrites] = "";
   store(reader_, next);

@@ -76,17 +76,23 @@ void observe_types(Channel channel, const std::set<AttrNumber>& columns, Facts& 
                    "the type of a column of " + describe(channel) + " was altered"});
 }
 
+Fact partitions_fact(Channel channel, const std::vector<Oid>& tables) {
+  std::string ids;
+  for (const Oid table : tables) ids += std::to_string(table) + " ";
+  return {"partitions " + std::to_string(channel.id()), pg::digest(ids),
+          "partitions of " + describe(channel) + " were attached, detached or dropped"};
+}
+
 void observe_channel(Channel channel, const std::set<AttrNumber>& columns, Facts& facts) {
-  std::string tables;
+  const std::vector<Oid> tables = channel_tables(channel);
   std::string storage;
   std::string triggers;
   std::string numbers;
   bool is_unlogged = false;
   bool is_disabled = false;
   bool is_foreign = false;
-  for (const Oid table : channel_tables(channel)) {
+  for (const Oid table : tables) {
     const pg::OpenRelation relation(table, NoLock);
-    tables += std::to_string(table) + " ";
     if (relation->rd_rel->relkind == RELKIND_PARTITIONED_TABLE) continue;
     storage += std::to_string(relation->rd_rel->relfilenode) + " ";
     is_unlogged |= relation->rd_rel->relpersistence == RELPERSISTENCE_UNLOGGED;
@@ -100,8 +106,7 @@ void observe_channel(Channel channel, const std::set<AttrNumber>& columns, Facts
   const std::string id = std::to_string(channel.id());
   const std::string table = describe(channel);
   facts.push_back({"columns " + id, numbers, "the tracked columns of " + table + " changed"});
-  facts.push_back({"partitions " + id, pg::digest(tables),
-                   "partitions of " + table + " were attached, detached or dropped"});
+  facts.push_back(partitions_fact(channel, tables));
   if (is_foreign && channel.role == Role::kSource) {
     facts.push_back({"foreign " + id, {}, table + " has a foreign partition", true});
   }
@@ -145,6 +150,14 @@ Facts observe(const Interests& interests) {
       {"tables", pg::digest(channels), "a source or one of its inheritance children came or went"});
   for (const auto& [channel, columns] : interests) observe_channel(channel, columns, facts);
   return facts;
+}
+
+void recheck_partitions(const Interests& interests, pg::OptionMap& values) {
+  for (const auto& [channel, columns] : interests) {
+    if (pg::call(get_rel_relkind, channel.table) != RELKIND_PARTITIONED_TABLE) continue;
+    const Fact now = partitions_fact(channel, channel_tables(channel));
+    if (values[now.name] != now.value) values.erase(now.name);
+  }
 }
 
 pg::OptionMap values_of(const Facts& facts) {

@@ -21,6 +21,11 @@ using Facts = std::vector<Fact>;
 // Locks the tables against being truncated or rewritten.
 Facts observe(const Interests& interests);
 
+// Locks do not keep a partition from being attached, and queries then read it at once. This spoils
+// the fact if that has happened since it was observed, so that it counts even if the partition
+// goes.
+void recheck_partitions(const Interests& interests, pg::OptionMap& values);
+
 pg::OptionMap values_of(const Facts& facts);
 std::optional<std::string> first_change(const pg::OptionMap& remembered, const Facts& facts);
 

@@ -2,8 +2,6 @@
 
 #include "capture/pending.hpp"
 #include "capture/retention.hpp"
-#include "pg/own_table.hpp"
-#include "pg/scopes.hpp"
 
 extern "C" {
 #include <access/xact.h>
@@ -38,21 +36,19 @@ void visit_row(const Row& row, Detail detail, const std::function<void(const Ent
 
 }  // namespace
 
-void append_entry(Channel channel, const Entry& entry) {
-  const pg::MemoryScope memory;
-  const pg::OwnTable log("change_log", RowExclusiveLock);
+void Appender::append(Channel channel, const Entry& entry) const {
   pg::Value partitions;
   if (!entry.partitions.empty()) {
     partitions = pg::array_datum({entry.partitions.begin(), entry.partitions.end()}, OIDOID);
   }
-  keep_within_limit(log, entry.data.size(), [&] {
-    log.insert({{"channel", Int64GetDatum(channel.id())},
-                {"xid", UInt64GetDatum(current_full_xid())},
-                {"epoch", Int32GetDatum(entry.epoch)},
-                {"event", Int16GetDatum(static_cast<int16>(entry.event))},
-                {"images", Int32GetDatum(entry.images)},
-                {"partitions", partitions},
-                {"data", pg::text_datum(entry.data)}});
+  keep_within_limit(log_, entry.data.size(), [&] {
+    log_.insert({{"channel", Int64GetDatum(channel.id())},
+                 {"xid", UInt64GetDatum(current_full_xid())},
+                 {"epoch", Int32GetDatum(entry.epoch)},
+                 {"images", Int32GetDatum(entry.images)},
+                 {"event", Int16GetDatum(static_cast<int16>(entry.event))},
+                 {"partitions", partitions},
+                 {"data", pg::text_datum(entry.data)}});
   });
 }
 

@@ -3,6 +3,8 @@
 
 #include "capture/channel.hpp"
 #include "capture/position.hpp"
+#include "pg/own_table.hpp"
+#include "pg/scopes.hpp"
 
 namespace incremental_load::capture {
 
@@ -13,7 +15,15 @@ struct Window {
   std::optional<Position> to = {};
 };
 
-void append_entry(Channel channel, const Entry& entry);
+// Keeps the log open, since a commit appends an entry for each table that it wrote.
+class Appender {
+ public:
+  void append(Channel channel, const Entry& entry) const;
+
+ private:
+  pg::MemoryScope memory_;
+  pg::OwnTable log_{"change_log", RowExclusiveLock};
+};
 
 enum class Detail { kCounts, kImages };
 

@@ -53,10 +53,10 @@ struct Transaction {
 
 Transaction transaction;
 
-void write(const Batch& batch) {
+void write(const Appender& log, const Batch& batch) {
   if (transaction.channel_closed && !channel_is_open(batch.channel)) return;
   transaction.written_bytes += static_cast<int64>(batch.data.size());
-  append_entry(batch.channel, batch.entry());
+  log.append(batch.channel, batch.entry());
 }
 
 void discard_batches_from(int level) {
@@ -70,8 +70,9 @@ void write_batches_from(int level) {
   // There is no active snapshot at commit, and storing a large value needs one.
   pg::call([] { PushActiveSnapshot(GetLatestSnapshot()); });
   const pg::OnSuccess pop(PopActiveSnapshot);
+  const Appender log;
   for (const Batch& batch : batches) {
-    if (is_due(batch)) write(batch);
+    if (is_due(batch)) write(log, batch);
   }
   discard_batches_from(level);
 }
@@ -172,7 +173,7 @@ void add_images(Channel channel, Oid written_table, const std::string& header,
         Batch{channel, level, transaction.epoch, Event::kNone, 0, header.size(), header});
     batch->data.reserve(kBatchBytes);
   } else if (batch->data.size() + images.size() > kBatchBytes) {
-    write(*batch);
+    write(Appender(), *batch);
     batch->data.resize(header.size());
     batch->images = 0;
     batch->partitions.clear();

@@ -26,8 +26,10 @@ Oid own_relation(const char* name) {
   return relation;
 }
 
-int column_index(TupleDesc descriptor, const char* column) {
-  for (int i = 0; i < descriptor->natts; ++i) {
+// The search begins at `likely`, so that columns named in their order are found at once.
+int column_index(TupleDesc descriptor, const char* column, int likely = 0) {
+  for (int step = 0; step < descriptor->natts; ++step) {
+    const int i = (likely + step) % descriptor->natts;
     if (strcmp(NameStr(TupleDescAttr(descriptor, i)->attname), column) == 0) return i;
   }
   throw mismatch("column " + quoted(column));
@@ -143,8 +145,9 @@ HeapTuple OwnTable::form_tuple(HeapTuple base, const Assignments& values) const 
   const auto nulls = std::make_unique<bool[]>(width);
   std::fill_n(nulls.get(), width, true);
   if (base != nullptr) call(heap_deform_tuple, base, descriptor, datums.data(), nulls.get());
+  int index = -1;
   for (const auto& [column, value] : values) {
-    const int index = column_index(descriptor, column);
+    index = column_index(descriptor, column, index + 1);
     datums[index] = value.value_or(0);
     nulls[index] = !value;
   }
