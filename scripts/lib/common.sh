@@ -25,7 +25,7 @@ make_quietly() {
   make -s --no-print-directory "${jobs[@]}" "$@" >&2
 }
 
-# The CMake build, which has the unit tests, the libpq programs and compile_commands.json.
+# The CMake build, which has the unit tests and the libpq programs.
 PROGRAMS=build/programs${WERROR:+-werror}
 
 configure_programs() {
@@ -33,7 +33,7 @@ configure_programs() {
     cmake -S . -B "$PROGRAMS" -G 'Unix Makefiles' -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS=-O1 \
       -DCMAKE_COMPILE_WARNING_AS_ERROR="${WERROR:-0}" -DCMAKE_RULE_MESSAGES=OFF \
       -DCMAKE_TARGET_MESSAGES=OFF >/dev/null
-  make -s --no-print-directory -C "$PROGRAMS" cmake_check_build_system >/dev/null
+  cmake "$PROGRAMS" >/dev/null
 }
 
 # build_program NAME: builds $PROGRAMS/NAME.

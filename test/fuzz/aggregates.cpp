@@ -16,7 +16,7 @@ struct Call {
 
 Call random_call(support::Random& random, Type result) {
   const Type any = random_type(random);
-  const Call extreme = {result, random.word({"min({0}){1}", "max({0}){1}"}), true};
+  Call extreme = {result, random.word({"min({0}){1}", "max({0}){1}"}), true};
   const Call ordered = {result,
                         random.word({"(mode() WITHIN GROUP (ORDER BY {0}){1})",
                                      "(percentile_disc(0.5) WITHIN GROUP (ORDER BY {0}){1})"}),

@@ -60,13 +60,12 @@ Expr Generator::window_function(const std::vector<Expr>& inputs, const Expr& arg
     pattern = random_.word({"min({0}) OVER {2}", "max({0}) OVER {2}"});
     is_loose = type == Type::kNumeric;
   } else if (is_number(type) && random_.percent(80)) {
-    pattern =
-        "(" +
-        random_.word({"row_number() OVER {1}", "row_number() OVER {1}", "rank() OVER {2}",
-                      "dense_rank() OVER {2}", "count(*) OVER {2}", "ntile(3) OVER {1}",
-                      "sum({0}) OVER {1}", "sum({0}) OVER {2}", "sum({0}) OVER {2}",
-                      "{0} - sum({0}) OVER {2}", "count({0}) FILTER (WHERE {0} > 1) OVER {2}"}) +
-        ")::" + type_name(type);
+    pattern = "(" +
+              random_.word({"row_number() OVER {1}", "row_number() OVER {1}", "rank() OVER {2}",
+                            "dense_rank() OVER {2}", "count(*) OVER {2}", "ntile(3) OVER {1}",
+                            "sum({0}) OVER {1}", "sum({0}) OVER {2}", "sum({0}) OVER {2}",
+                            "{0} - sum({0}) OVER {2}", "count(nullif({0}, 1)) OVER {2}"}) +
+              ")::" + type_name(type);
   }
   return marked(
       {fill(pattern, {argument.sql, total_window, window(inputs, false)}), type, is_loose});
