@@ -1,0 +1,47 @@
+// Each benchmark times incremental_load and its alternative in turn, on the same data.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bench/report.hpp"
+#include "bench/shop.hpp"
+
+namespace incremental_load::bench {
+
+inline constexpr double kSmallShare = 0.0001;
+
+struct Context {
+  double scale;
+  std::vector<Query> queries;
+  std::string chart_path;
+  Report report = {};
+
+  // Made by the first benchmark that needs them.
+  std::optional<Shop> loaded_shop = {};
+  std::map<double, std::vector<Measurement>> runs_by_share = {};
+};
+
+// runs.cpp
+void idle_run(Context& context);
+void small_run(Context& context);
+void sequential_reads(Context& context);
+void new_backend(Context& context);
+void growth(Context& context);
+void medium_run(Context& context);
+void reload(Context& context);
+void large_run(Context& context);
+void chart(Context& context);
+
+void first_load(Context& context);
+void against_pg_ivm(Context& context);
+
+// writers.cpp
+void bulk_writes(Context& context);
+void pgbench(Context& context);
+
+void merge(Context& context);
+
+}  // namespace incremental_load::bench

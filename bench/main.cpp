@@ -1,0 +1,88 @@
+// The benchmark. It prints Markdown.
+#include <algorithm>
+#include <iostream>
+#include <sstream>
+#include <stdexcept>
+#include <thread>
+
+#include "bench/benchmarks.hpp"
+#include "support/options.hpp"
+#include "support/stopwatch.hpp"
+#include "support/text.hpp"
+
+namespace incremental_load::bench {
+namespace {
+
+struct Benchmark {
+  std::string name;
+  void (*measure)(Context&);
+};
+
+// Those that share a shop come in the order of the wear that they leave on it.
+std::vector<Benchmark> all_benchmarks() {
+  return {{"idle", idle_run},
+          {"small", small_run},
+          {"scans", sequential_reads},
+          {"new-backend", new_backend},
+          {"growth", growth},
+          {"medium", medium_run},
+          {"reload", reload},
+          {"large", large_run},
+          {"chart", chart},
+          {"first-load", first_load},
+          {"pg_ivm", against_pg_ivm},
+          {"bulk-writes", bulk_writes},
+          {"pgbench", pgbench},
+          {"merge", merge}};
+}
+
+template <typename T>
+std::string names_of(const std::vector<T>& items) {
+  std::vector<std::string> names;
+  for (const T& item : items) names.push_back(item.name);
+  return support::join(names, ",");
+}
+
+// The items that a comma-separated list names, in their own order.
+template <typename T>
+std::vector<T> chosen(std::vector<T> items, const std::string& list) {
+  std::vector<std::string> names;
+  std::istringstream stream(list);
+  for (std::string name; std::getline(stream, name, ',');) {
+    if (std::ranges::count(items, name, &T::name) == 0) {
+      throw std::invalid_argument("\"" + name + "\" is not one of " + names_of(items));
+    }
+    names.push_back(name);
+  }
+  std::erase_if(items, [&](const T& item) { return std::ranges::count(names, item.name) == 0; });
+  if (items.empty()) throw std::invalid_argument("a list of names is empty");
+  return items;
+}
+
+bool measure(const support::Options& options) {
+  const std::vector<Benchmark> benchmarks = chosen(all_benchmarks(), options.text("only"));
+  Context context{options.number("scale"), chosen(shop_queries(), options.text("queries")),
+                  options.text("chart")};
+  std::cout << "PostgreSQL " << support::Connection().execute("SHOW server_version").text()
+            << " with default settings, " << std::thread::hardware_concurrency() << " cores, scale "
+            << context.scale << ".\n";
+  const support::Stopwatch stopwatch;
+  for (const Benchmark& benchmark : benchmarks) benchmark.measure(context);
+  context.report.print_summary();
+  std::cout << "\nThe benchmark took " << rounded(stopwatch.seconds()) << " s.\n";
+  return true;
+}
+
+}  // namespace
+}  // namespace incremental_load::bench
+
+int main(int argc, char** argv) {
+  namespace bench = incremental_load::bench;
+  return incremental_load::support::run_main(
+      argc, argv,
+      {{"scale", "1", "multiplies every table; at 1, the shop has 800,000 order lines"},
+       {"only", bench::names_of(bench::all_benchmarks()), "the benchmarks to run"},
+       {"queries", bench::names_of(bench::shop_queries()), "the shop's queries to use"},
+       {"chart", "build/run-time.svg", "where to write the chart"}},
+      bench::measure);
+}
