@@ -21,13 +21,8 @@ add_compile_definitions(INCREMENTAL_LOAD_VERSION="${PROJECT_VERSION}")
 
 # The core is plain C++: it is never given the server's include path.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/plan/*.cpp src/filter/*.cpp)
-add_library(core INTERFACE)
-target_include_directories(core INTERFACE src)
-if(core_sources)
-  add_library(core_objects STATIC ${core_sources})
-  target_include_directories(core_objects PRIVATE src)
-  target_link_libraries(core INTERFACE core_objects)
-endif()
+add_library(core STATIC ${core_sources})
+target_include_directories(core PUBLIC src)
 
 # The extension.
 find_program(PG_CONFIG NAMES $ENV{PG_CONFIG} pg_config REQUIRED)
@@ -37,8 +32,7 @@ foreach(folder includedir includedir-server pkglibdir sharedir)
 endforeach()
 
 file(GLOB_RECURSE server_sources CONFIGURE_DEPENDS src/*.cpp)
-list(REMOVE_ITEM server_sources ${core_sources} "")
-if(server_sources)
+list(REMOVE_ITEM server_sources ${core_sources})
 add_library(incremental_load MODULE ${server_sources})
 set_target_properties(incremental_load PROPERTIES PREFIX "")
 target_include_directories(incremental_load SYSTEM PRIVATE ${pg_includedir-server} ${pg_includedir})
@@ -46,7 +40,6 @@ target_compile_options(incremental_load PRIVATE -fno-strict-aliasing -fwrapv
                        "SHELL:-idirafter ${CMAKE_CURRENT_SOURCE_DIR}/scripts/compat")
 target_link_libraries(incremental_load PRIVATE core)
 install(TARGETS incremental_load DESTINATION ${pg_pkglibdir})
-endif()
 
 # Each folder extension/<version>/ becomes one install script; update scripts ship as they are.
 file(GLOB scripts CONFIGURE_DEPENDS extension/incremental_load--*--*.sql)
@@ -69,14 +62,9 @@ endif()
 enable_testing()
 find_package(GTest REQUIRED)
 file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS test/unit/*.cpp)
-if(unit_sources)
 add_executable(unit ${unit_sources})
-target_link_libraries(unit PRIVATE core GTest::gtest_main)
-if(TARGET GTest::gmock)
-  target_link_libraries(unit PRIVATE GTest::gmock)
-endif()
+target_link_libraries(unit PRIVATE core GTest::gtest_main GTest::gmock)
 add_test(NAME unit COMMAND unit)
-endif()
 
 # A folder with a main.cpp is a libpq program of the same name.
 find_package(PostgreSQL REQUIRED)

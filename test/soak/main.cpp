@@ -1,0 +1,45 @@
+// The soak test: loads under concurrent writes, runs, DDL, cancels and crashes.
+#include <iostream>
+
+#include "soak/flatness.hpp"
+#include "soak/server.hpp"
+#include "soak/turmoil.hpp"
+#include "soak/workload.hpp"
+#include "support/options.hpp"
+
+namespace incremental_load::soak {
+namespace {
+
+bool soak(const support::Options& options) {
+  Server server(options.rest(), options.text("server-log"));
+  create_workload();
+  const uint64_t seed = options.integer("seed");
+  if (options.integer("flat-runs") > 0) {
+    require_flat_use(seed, options.integer("flat-runs"));
+  } else {
+    withstand_turmoil(server, seed, options.number("seconds"), options.integer("kills"));
+  }
+
+  support::Connection connection(kDatabase);
+  for (const std::string& target : targets()) {
+    run(connection, target);
+    require_fresh(connection, target);
+  }
+  const std::string trouble = server.trouble_in_log();
+  std::cout << (trouble.empty() ? "Every target equals its query." : trouble) << '\n';
+  return trouble.empty();
+}
+
+}  // namespace
+}  // namespace incremental_load::soak
+
+int main(int argc, char** argv) {
+  return incremental_load::support::run_main(
+      argc, argv,
+      {{"seconds", "20", "how long the clients work, not counting recovery"},
+       {"kills", "4", "how often to kill a backend or the server"},
+       {"flat-runs", "0", "instead, make this many runs in one connection and watch its growth"},
+       {"seed", "1", "for the clients' choices; their timing varies regardless"},
+       {"server-log", "soak-server.log", "where the server's output goes"}},
+      incremental_load::soak::soak);
+}

@@ -1,0 +1,151 @@
+#include "soak/workload.hpp"
+
+#include <array>
+#include <stdexcept>
+
+#include "support/text.hpp"
+
+namespace incremental_load::soak {
+namespace {
+
+using std::to_string;
+using support::fill;
+
+// Writers never insert into event_past, so it can always be attached again.
+constexpr const char* kSources = R"(
+    CREATE EXTENSION incremental_load;
+    CREATE TABLE customer (id int PRIMARY KEY, region int, label text, spare int);
+    CREATE TABLE orders (id int PRIMARY KEY, customer_id int, amount numeric(8, 2), note text);
+    CREATE TABLE event (customer_id int, day int, value int) PARTITION BY RANGE (day);
+    CREATE TABLE event_past PARTITION OF event FOR VALUES FROM (MINVALUE) TO (0);
+    CREATE TABLE event_early PARTITION OF event FOR VALUES FROM (0) TO (5);
+    CREATE TABLE event_late PARTITION OF event FOR VALUES FROM (5) TO (MAXVALUE);
+    CREATE INDEX ON orders (customer_id);
+    CREATE INDEX ON event (customer_id);
+    INSERT INTO customer SELECT i, nullif(i % 8, 0), 'customer ' || i FROM generate_series(0, 299) i;
+    INSERT INTO orders SELECT i, i * 7 % 300, i % 100 FROM generate_series(0, 2999) i;
+    INSERT INTO event SELECT i % 300, i % 13 - 3, i % 50 FROM generate_series(0, 1999) i;
+    ANALYZE)";
+
+struct Load {
+  const char* target;
+  const char* query;
+};
+
+constexpr std::array<Load, 8> kLoads = {{
+    {"large_order", "SELECT id, customer_id, amount, note FROM orders WHERE amount > 60"},
+    {"labelled_order",
+     "SELECT o.id, c.label, c.region, o.amount FROM orders o JOIN customer c ON c.id = "
+     "o.customer_id"},
+    {"spend",
+     "SELECT c.id, count(o.id) AS orders, sum(o.amount) AS spent "
+     "FROM customer c LEFT JOIN orders o ON o.customer_id = c.id GROUP BY c.id"},
+    {"regional_total",
+     "SELECT c.region, count(*) AS orders, sum(o.amount) AS total, max(o.amount) AS largest "
+     "FROM orders o JOIN customer c ON c.id = o.customer_id GROUP BY c.region"},
+    {"quiet_customer",
+     "SELECT id FROM customer c "
+     "WHERE NOT EXISTS (SELECT FROM event e WHERE e.customer_id = c.id AND e.value > 40)"},
+    {"event_copy", "SELECT customer_id, day FROM event WHERE value % 3 = 0"},
+    {"top_spender", "SELECT id, spent FROM spend ORDER BY spent DESC NULLS LAST, id LIMIT 10"},
+    {"quiet_spend", "SELECT s.id, s.spent FROM spend s JOIN quiet_customer q ON q.id = s.id"},
+}};
+
+// Does the first statement if the query has a row, else the second.
+std::string toggle(const std::string& query, const std::string& if_so, const std::string& if_not) {
+  return fill("DO $$ BEGIN IF EXISTS ({0}) THEN {1}; ELSE {2}; END IF; END $$",
+              {query, if_so, if_not});
+}
+
+std::string has_column(const char* table, const char* column) {
+  return fill("SELECT FROM pg_attribute WHERE attrelid = '{0}'::regclass AND attname = '{1}'",
+              {table, column});
+}
+
+}  // namespace
+
+// A view stands for each query, because it follows renames.
+void create_workload() {
+  support::recreate_database(kDatabase);
+  support::Connection connection(kDatabase);
+  connection.execute(kSources);
+  for (const Load& load : kLoads) {
+    connection.execute(
+        fill("SELECT incremental_load.create_load('{0}', {1}); CREATE VIEW {0}_query AS {2}",
+             {load.target, support::quote_literal(load.query), load.query}));
+  }
+}
+
+std::vector<std::string> targets() {
+  std::vector<std::string> names;
+  for (const Load& load : kLoads) names.emplace_back(load.target);
+  return names;
+}
+
+std::string random_write(support::Random& random, int writer) {
+  const auto own_id = [&](int bound) {
+    return to_string(random.below(bound / kWriters) * kWriters + writer);
+  };
+  return fill(
+      random.word(
+          {"INSERT INTO orders VALUES ({1}, {3}, {2}) ON CONFLICT (id) DO UPDATE SET amount = {2}",
+           "INSERT INTO orders VALUES ({1}, {3}, {2}) ON CONFLICT DO NOTHING",
+           "UPDATE orders SET customer_id = {3} WHERE id = {1}",
+           "UPDATE orders SET note = (SELECT string_agg(md5(i::text), '') "
+           "FROM generate_series(0, {2} * 3) i) WHERE id = {1}",
+           "DELETE FROM orders WHERE id = {1}",
+           "INSERT INTO customer VALUES ({0}, {2} % 8, 'new {2}') ON CONFLICT DO NOTHING",
+           "UPDATE customer SET region = nullif({2} % 8, 0) WHERE id = {0}",
+           "DELETE FROM customer WHERE id = {0} AND {2} < 20",
+           "INSERT INTO event SELECT {0}, {2} % 10, {2} % 50 FROM generate_series(0, {2} % 3)",
+           "UPDATE event SET value = (value + {2}) % 50 WHERE customer_id = {0}",
+           "UPDATE event SET day = (day + 3) % 10 WHERE customer_id = {0} AND day >= 0",
+           "DELETE FROM event WHERE customer_id = {0} AND day >= {2} % 10"}),
+      {own_id(300), own_id(3000), to_string(random.below(100)), to_string(random.below(300))});
+}
+
+std::string random_ddl(support::Random& random) {
+  return random.pick<std::string>({
+      toggle(has_column("customer", "label"), "ALTER TABLE customer RENAME label TO title",
+             "ALTER TABLE customer RENAME title TO label"),
+      toggle(has_column("orders", "extra"), "ALTER TABLE orders DROP extra",
+             "ALTER TABLE orders ADD extra int DEFAULT 1"),
+      toggle("SELECT FROM pg_inherits WHERE inhrelid = 'event_past'::regclass",
+             "ALTER TABLE event DETACH PARTITION event_past",
+             "ALTER TABLE event ATTACH PARTITION event_past FOR VALUES FROM (MINVALUE) TO (0)"),
+      toggle("SELECT FROM pg_class WHERE relname = 'by_region'", "DROP INDEX by_region",
+             "CREATE INDEX by_region ON customer (region)"),
+      toggle("SELECT FROM pg_class WHERE relname = 'passing'", "DROP TABLE passing",
+             "PERFORM incremental_load.create_load('passing', 'SELECT id, amount FROM orders')"),
+      toggle("SELECT FROM pg_class WHERE relname = 'late_copy'", "DROP TABLE late_copy",
+             "PERFORM incremental_load.create_load('late_copy', 'TABLE event_late', populate => "
+             "false)"),
+      "ALTER TABLE customer ALTER spare TYPE int USING spare + 1",
+      "ALTER TABLE orders DISABLE TRIGGER ALL; UPDATE orders SET amount = 99 - amount WHERE id % "
+      "500 = 0; "
+      "ALTER TABLE orders ENABLE TRIGGER ALL",
+      "TRUNCATE event_late",
+      "VACUUM FULL orders",
+      "VACUUM ANALYZE",
+  });
+}
+
+std::string lock_sources() { return "LOCK customer, orders, event IN ACCESS SHARE MODE"; }
+
+std::string run(support::Connection& connection, const std::string& target) {
+  return connection.execute("SELECT strategy FROM incremental_load.run('" + target + "')").text();
+}
+
+void require_fresh(support::Connection& connection, const std::string& target) {
+  const std::vector<std::string> rows = connection
+                                            .execute(fill(R"(
+              WITH expected AS (SELECT r::text FROM {0}_query r), actual AS (SELECT r::text FROM {0} r)
+              SELECT 'missing ' || left(r, 80) FROM (TABLE expected EXCEPT ALL TABLE actual) d UNION ALL
+              SELECT 'extra ' || left(r, 80) FROM (TABLE actual EXCEPT ALL TABLE expected) d LIMIT 10)",
+                                                          {target}))
+                                            .column();
+  if (rows.empty()) return;
+  throw std::runtime_error(target + " differs from its query:\n" + support::join(rows, "\n"));
+}
+
+}  // namespace incremental_load::soak
