@@ -6,7 +6,9 @@ CREATE TABLE incremental_load.bookmark_definition (
     anchor regclass NOT NULL UNIQUE,
     sources regclass[] NOT NULL
 );
-SELECT pg_catalog.pg_extension_config_dump('incremental_load.bookmark_definition', '');
+-- An anchor can be dropped while event triggers are off, and its OID must not reach another cluster.
+SELECT pg_catalog.pg_extension_config_dump('incremental_load.bookmark_definition',
+    'WHERE anchor IN (SELECT oid FROM pg_catalog.pg_class)');
 
 CREATE FUNCTION incremental_load.create_bookmark(name text, sources regclass[]) RETURNS void
     LANGUAGE c AS 'MODULE_PATHNAME', 'incremental_load_create_bookmark';

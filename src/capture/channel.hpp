@@ -24,6 +24,7 @@ struct Channel {
   static Channel from_id(int64 id) {
     return {static_cast<Oid>(id < 0 ? -id : id), id < 0 ? Role::kTarget : Role::kSource};
   }
+  // NOLINTNEXTLINE(modernize-use-nullptr): it mistakes the 0 that <=> compares with
   auto operator<=>(const Channel&) const = default;
 };
 

@@ -56,6 +56,7 @@ sql "DROP SUBSCRIPTION copy" 2>/dev/null
 # A restore on another cluster brings back the definition and its owner, but not the position.
 sql "CREATE ROLE loader; GRANT SELECT, TRIGGER ON t TO loader;
      ALTER VIEW incremental_load.t_bookmark OWNER TO loader; INSERT INTO t VALUES (302)"
+sql "SELECT incremental_load.set_filter_config('t', '{id}', dialect => 'mssql')" >/dev/null
 on other sql "CREATE ROLE loader"
 on other createdb restored
 pg_dump | PGDATABASE=restored on other sql >/dev/null
@@ -63,6 +64,7 @@ server_use other
 export PGDATABASE=restored
 expect "SELECT sources, owner, advanced_at FROM incremental_load.bookmarks WHERE name = 't'" \
   "{t}|loader|"
+expect "SELECT target, key_columns, dialect FROM incremental_load.filter_configs" "t|{id}|mssql"
 sql "INSERT INTO t VALUES (303)"
 expect "SELECT follow('t', 't') LIKE 'full%restore'" t
 sql "INSERT INTO t VALUES (304)"
