@@ -47,16 +47,6 @@ std::string format_header(const std::vector<ImageColumn>& columns) {
   return header;
 }
 
-std::string_view stored_bytes(Datum value, int16 length, bool by_value, Datum& scratch) {
-  if (by_value) {
-    store_att_byval(&scratch, value, length);
-    return {reinterpret_cast<const char*>(&scratch), static_cast<size_t>(length)};
-  }
-  const char* bytes = DatumGetPointer(value);
-  if (length > 0) return {bytes, static_cast<size_t>(length)};
-  return {bytes, length == kVarlena ? VARSIZE_ANY(bytes) : std::strlen(bytes) + 1};
-}
-
 Datum field_value(std::string_view field, int16 length, bool by_value) {
   field.remove_prefix(1);
   Datum scratch = 0;

@@ -102,29 +102,27 @@ bool same_columns(const Layout& layout, const TupleTableSlot& before, const Tupl
   });
 }
 
-bool append_external(std::string& images, Datum value) {
-  if (images.size() + pg::call(toast_datum_size, value) > kLargestImage) return false;
+bool append_external(ImageWriter& images, Datum value) {
+  if (images.bytes().size() + pg::call(toast_datum_size, value) > kLargestImage) return false;
   varlena* fetched =
       pg::call(detoast_external_attr, reinterpret_cast<varlena*>(DatumGetPointer(value)));
-  images.append(reinterpret_cast<const char*>(fetched), VARSIZE_ANY(fetched));
+  images.add_value(PointerGetDatum(fetched), -1, false);
   pfree(fetched);
   return true;
 }
 
 // False if the row is too large.
-bool append_image(std::string& images, const Layout& layout, const TupleTableSlot& row,
+bool append_image(ImageWriter& images, const Layout& layout, const TupleTableSlot& row,
                   bool added) {
-  images += static_cast<char>(added);
+  images.begin_image(added);
   for (const CapturedColumn& column : layout.columns) {
-    const bool is_null = row.tts_isnull[column.index];
     const Datum value = row.tts_values[column.index];
-    images += static_cast<char>(!is_null);
-    if (is_null) continue;
-    if (column.length == -1 && VARATT_IS_EXTERNAL(DatumGetPointer(value))) {
+    if (row.tts_isnull[column.index]) {
+      images.add_null();
+    } else if (column.length == -1 && VARATT_IS_EXTERNAL(DatumGetPointer(value))) {
       if (!append_external(images, value)) return false;
     } else {
-      Datum scratch = 0;
-      images += stored_bytes(value, column.length, column.by_value, scratch);
+      images.add_value(value, column.length, column.by_value);
     }
   }
   return true;
@@ -132,16 +130,17 @@ bool append_image(std::string& images, const Layout& layout, const TupleTableSlo
 
 void log_images(const Layout& layout, const TupleTableSlot* before, const TupleTableSlot* after) {
   // Kept between rows, to spare an allocation for each.
-  static std::string images;
+  static ImageWriter images;
+  // An error may have left part of a row behind.
   images.clear();
   if ((before != nullptr && !append_image(images, layout, *before, false)) ||
       (after != nullptr && !append_image(images, layout, *after, true))) {
     add_event(layout.channel, Event::kTooLarge);
   } else {
-    add_images(layout.channel, layout.written_table, layout.header, images,
+    add_images(layout.channel, layout.written_table, layout.header, images.bytes(),
                before != nullptr && after != nullptr ? 2 : 1);
   }
-  if (images.capacity() > BLCKSZ) std::string().swap(images);
+  images.clear();
 }
 
 void on_object_access(ObjectAccessType access, Oid catalog, Oid object, int part, void* argument) {
