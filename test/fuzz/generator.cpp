@@ -53,7 +53,18 @@ std::string Generator::generate() {
     scope.named.push_back({name, body.outputs});
     ++tables_left_;
   }
-  return query(scope, random_outputs()).sql;
+  const Relation result = query(scope, random_outputs());
+  return random_.percent(5) ? with_odd_columns(result) : result.sql;
+}
+
+// Adds columns that no expression takes: types without an equality, and a table's row type.
+std::string Generator::with_odd_columns(const Relation& relation) {
+  const std::string columns = marker_.optional_list(
+      {"q.*", "to_json(t.a) AS doc", "point(t.a, 1) AS \"Odd \"\"point\"", "t AS whole_row"});
+  return marker_.mark(
+      Part::kQuery,
+      support::fill("SELECT {0} FROM ({1}) q LEFT JOIN {2} t ON t.id = q.{3}",
+                    {columns, relation.sql, random_table().name, relation.outputs[0].name()}));
 }
 
 std::vector<Table> Generator::tables_read() const {

@@ -97,6 +97,7 @@ class Generator {
   std::vector<Output> outputs_of(const std::vector<Type>& types);
   std::vector<Output> random_outputs();
   const Table& random_table();
+  std::string with_odd_columns(const Relation& relation);
 
   // queries.cpp
   Relation query(const Scope& scope, const std::vector<Output>& outputs, Rows rows = Rows::kAny);

@@ -1,5 +1,7 @@
 #include "fuzz/schema.hpp"
 
+#include <algorithm>
+
 #include "support/text.hpp"
 
 namespace incremental_load::fuzz {
@@ -84,7 +86,8 @@ std::vector<std::string> Schema::creation(const Table& table) {
     statements.push_back(marker_.optional(
         fill("CREATE INDEX ON {0} ({1})", {table.name, random_.pick(table.columns).name})));
   }
-  if (random_.percent(95)) statements.push_back(insertion(table, random_.between(2, domain_ + 6)));
+  if (random_.percent(95))
+    statements.push_back(insertion(table, random_.between(domain_ / 2 + 2, domain_ + 8)));
   if (random_.percent(25)) statements.push_back(marker_.optional("ANALYZE " + table.name));
   return statements;
 }
@@ -112,7 +115,7 @@ std::string Schema::insertion(const Table& table, int rows) {
 std::string Schema::some_rows(const Table& table) {
   const TableColumn column = random_.pick(table.columns);
   const std::string id = std::to_string(random_.below(table.id_domain));
-  switch (random_.weighted({40, 25, 20, 5, 7, 3})) {
+  switch (random_.weighted({58, 12, 14, 4, 9, 3})) {
     case 0:  // one row, even if it has a twin
       return fill("(tableoid, ctid) = (SELECT tableoid, ctid FROM {0} r ORDER BY {1} LIMIT 1)",
                   {table.name, "md5(r::text || " + id + ")"});
@@ -138,11 +141,16 @@ std::string Schema::assignment(const Table& table, const TableColumn& column) {
   return column.name + " = " + value(table, column);
 }
 
-std::string Schema::update(const Table& table) {
+std::string Schema::update(const Table& table, const std::string& query) {
   const int key_columns = table.key == Table::Key::kIdAndA ? 2 : table.key != Table::Key::kNone;
   std::vector<TableColumn> columns(table.columns.begin() + key_columns, table.columns.end());
   if (columns.empty()) return id_update(table);
   columns = random_.shuffled(columns);
+  if (random_.percent(85)) {
+    std::ranges::stable_partition(columns, [&](const TableColumn& column) {
+      return query.find("." + column.name) != std::string::npos;
+    });
+  }
   std::vector<std::string> assignments;
   for (const TableColumn& column : columns) {
     assignments.push_back(assignment(table, column));
@@ -159,12 +167,12 @@ std::string Schema::id_update(const Table& table) {
        std::to_string(random_.below(table.id_domain))});
 }
 
-std::string Schema::change(const Table& table) {
+std::string Schema::change(const Table& table, const std::string& query) {
   switch (random_.weighted({32, 38, 8, 22})) {
     case 0:
       return insertion(table, random_.pick<int>({1, 1, 1, 2, 4}));
     case 1:
-      return marker_.optional(update(table));
+      return marker_.optional(update(table, query));
     case 2:
       return marker_.optional(id_update(table));
     default:

@@ -41,8 +41,8 @@ class Schema {
   // The statements that make a table, with its indexes and first rows.
   std::vector<std::string> creation(const Table& table);
 
-  // These never fail, whatever the table holds.
-  std::string change(const Table& table);
+  // These never fail, whatever the table holds. Updates favour the columns that the query names.
+  std::string change(const Table& table, const std::string& query);
   std::string insertion(const Table& table, int rows);
   std::string truncation(const Table& table);
 
@@ -52,7 +52,7 @@ class Schema {
   std::string value(const Table& table, const TableColumn& column);
   std::string some_rows(const Table& table);
   std::string assignment(const Table& table, const TableColumn& column);
-  std::string update(const Table& table);
+  std::string update(const Table& table, const std::string& query);
   std::string id_update(const Table& table);
 
   support::Random& random_;

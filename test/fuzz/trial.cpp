@@ -32,7 +32,7 @@ class TrialBuilder {
     for (const Table& table : tables_) create(table);
     for (const std::string& view : generator.view_definitions()) add(view);
     create_loads();
-    for (int rounds = random_.between(3, 6); rounds > 0; --rounds) round();
+    for (int rounds = random_.between(4, 7); rounds > 0; --rounds) round();
     add(fill("DROP SCHEMA {0} CASCADE", {kSchema}));
     return trial_;
   }
@@ -85,10 +85,10 @@ class TrialBuilder {
 
   // Single changes leave a missed row the least cover; several at once reach both sides of a join.
   void changes() {
-    for (int count = random_.pick<int>({1, 1, 1, 2, 2, 3, 4, 7}); count > 0; --count) {
+    for (int count = random_.pick<int>({1, 1, 2, 2, 3, 4, 5, 8}); count > 0; --count) {
       const Table table = random_.pick(tables_);
       if (table.name != locked_table_) {
-        add(schema_.change(table));
+        add(schema_.change(table, trial_.query));
       } else if (table.key == Table::Key::kNone) {
         add(schema_.insertion(table, 1));
       }
@@ -137,11 +137,11 @@ class TrialBuilder {
     const Table table = random_.pick(tables_);
     add_late(fill("SET search_path = {0}", {kSchema}));
     add_late("BEGIN");
-    add_late(schema_.change(table));
+    add_late(schema_.change(table, trial_.query));
     locked_table_ = table.name;
     changes();
     run();
-    if (random_.percent(40)) add_late(schema_.change(table));
+    if (random_.percent(40)) add_late(schema_.change(table, trial_.query));
     if (random_.percent(25)) transaction();
     add_late(random_.percent(90) ? "COMMIT" : "ROLLBACK");
     locked_table_.clear();
