@@ -89,6 +89,7 @@ class Player {
 
   void create_load(const std::string& call) {
     const Bag expected = plain_rows();
+    if (expected.empty() && !trial_.may_start_empty) throw Stop(Verdict::kNotWorthPlaying, "");
     load(call);
     require_target(expected, "wrong rows after create_load");
   }

@@ -17,7 +17,7 @@ struct RunReport {
 };
 
 struct Outcome {
-  enum class Verdict { kPassed, kSkipped, kFailed };
+  enum class Verdict { kPassed, kNotWorthPlaying, kSkipped, kFailed };
 
   Verdict verdict = Verdict::kPassed;
   std::string summary;  // the same for faults of one kind

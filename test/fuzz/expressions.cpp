@@ -1,5 +1,6 @@
 // Scalar expressions. In a pattern, $ and a type's letter stand for an operand of that type, $x for
-// one of the result's type, $N for a numeric that is not loose, and $? for a condition.
+// one of the result's type, $c for a constant of it, $N for a numeric that is not loose, and $? for
+// a condition.
 #include "fuzz/generator.hpp"
 #include "support/text.hpp"
 
@@ -8,7 +9,7 @@ namespace {
 
 std::string random_pattern(support::Random& random, Type type) {
   if (random.percent(35)) {
-    return random.word({"coalesce($x, $x)", "coalesce($x, $x)", "nullif($x, $x)",
+    return random.word({"coalesce($x, $x)", "coalesce($x, $x)", "nullif($x, $c)",
                         "greatest($x, $x)", "CASE WHEN $? THEN $x ELSE $x END",
                         "CASE WHEN $? THEN $x END"});
   }
@@ -113,6 +114,8 @@ Expr Generator::expand(const Scope& scope, Type type, const std::string& pattern
       result.sql += pattern[at];
     } else if (const char letter = pattern[++at]; letter == '?') {
       result.sql += condition(scope, height);
+    } else if (letter == 'c') {
+      result.sql += constant(type).sql;
     } else if (letter == 'N') {
       result.sql += exact(expression(scope, Type::kNumeric, height));
     } else {

@@ -112,9 +112,12 @@ bool fuzz(const support::Options& options) {
   Checker checker(!options.flag("plain"), !options.flag("no-inspection"));
   Statistics statistics;
   const support::Stopwatch stopwatch;
+  uint64_t seed = first_seed;
   while ((queries == 0 || statistics.queries < queries) && stopwatch.seconds() < seconds) {
-    const Trial trial = generate_trial(first_seed + statistics.queries++);
+    const Trial trial = generate_trial(seed++);
     const Outcome outcome = checker.play(trial);
+    if (outcome.verdict == Verdict::kNotWorthPlaying) continue;
+    ++statistics.queries;
     statistics.add_runs(trial, outcome);
     if (outcome.verdict == Verdict::kSkipped) statistics.skips.add(outcome.summary, trial.seed);
     if (outcome.verdict != Verdict::kFailed) continue;
@@ -127,6 +130,7 @@ bool fuzz(const support::Options& options) {
   }
   checker.drop_database();
   statistics.print(stopwatch.seconds());
+  std::cout << "The next seed is " << seed << ".\n";
 
   // A fuzzer that skips most of its queries proves nothing.
   return statistics.faults.total() == 0 && statistics.skips.total() * 2 <= statistics.queries;

@@ -28,6 +28,7 @@ Trial simplified(Trial trial, const Simplification& simplification) {
 
 Failure shrink(Checker& checker, Failure failure, std::chrono::duration<double> patience) {
   const auto deadline = std::chrono::steady_clock::now() + patience;
+  failure.trial.may_start_empty = true;
   for (bool has_shrunk = true; std::exchange(has_shrunk, false);) {
     failure.trial.steps.resize(failure.outcome.steps_played);
     for (const int serial : serials_in(all_sql(failure.trial))) {

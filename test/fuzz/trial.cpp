@@ -24,6 +24,7 @@ class TrialBuilder {
     trial_.query = generator.generate();
     trial_.loose_columns = generator.loose_columns();
     trial_.may_fall_back = random_.percent(8);
+    trial_.may_start_empty = random_.percent(15);
     tables_ = generator.tables_read();
 
     add(fill("CREATE SCHEMA {0}; SET search_path = {0}", {kSchema}));

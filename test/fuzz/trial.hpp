@@ -29,6 +29,7 @@ struct Trial {
   std::vector<std::string> tables;
   std::set<std::string> loose_columns;
   bool may_fall_back = false;
+  bool may_start_empty = false;  // a query that starts without rows seldom gains any
 };
 
 // Every trial works in this schema, which its first step makes and its last step drops.
