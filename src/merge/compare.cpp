@@ -106,6 +106,7 @@ class KeyedComparer : public Comparer {
       if (group_.has_winner) supersede_winner();
       winner_.copy(row);
       group_.has_winner = true;
+      group_.is_matched = row.is_settled;
     } else if (order_ != nullptr && !row.is_rejected && !winner_->is_rejected &&
                !differs(row, *winner_)) {
       ++group_.copies;

@@ -55,7 +55,7 @@ class Converter {
       staged_.extract(row);
       values_.set_all_null();
       for (const int position : positions) casts_.apply(current_ = position, staged_, values_);
-      if (layout_.original != kNoColumn) values_.set(layout_.original, pack_original(row));
+      if (layout_.original != kNoColumn) values_.set(layout_.original, pack(row));
       RowBuffer converted;
       converted.form(layout_.descriptor, values_.datums(), values_.nulls());
       converted_.push_back(std::move(converted));
@@ -159,7 +159,7 @@ int64 read_staging(const Request& request, const Layout& layout, MemoryContext c
     }
     if (layout.original != kNoColumn) {
       values.set(layout.original,
-                 pack_original(original.form(descriptor, row->tts_values, row->tts_isnull)));
+                 pack(original.form(descriptor, row->tts_values, row->tts_isnull)));
     }
     consume(values.datums(), values.nulls(), false);
   });

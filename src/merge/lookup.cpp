@@ -136,8 +136,8 @@ bool has_index_on(const Target& table, const std::vector<pg::Column>& columns) {
                              });
 }
 
-void read_all(const Target& table, const Lookup& lookup, const pg::RowConsumer& consume) {
-  plan({select(table, lookup, "", {}), {}, lookup.parameters}, Joins::kByCost)->run(consume);
+std::unique_ptr<pg::Statement> select_all(const Target& table, const Lookup& lookup) {
+  return plan({select(table, lookup, "", {}), {}, lookup.parameters}, Joins::kByCost);
 }
 
 void read_matching(const Target& table, const pg::RowStore& set, const Lookup& lookup,

@@ -13,7 +13,7 @@ struct Lookup {
   std::vector<pg::Parameter> parameters = {};
 };
 
-void read_all(const Target& table, const Lookup& lookup, const pg::RowConsumer& consume);
+std::unique_ptr<pg::Statement> select_all(const Target& table, const Lookup& lookup);
 
 // The set has some of the table's columns, by name, and NULL matches NULL. A row comes once for
 // each row of the set that it matches.

@@ -16,12 +16,10 @@ namespace {
 
 enum RejectColumn { kData, kReason, kKey };
 
-std::string_view bytes_of(Datum value) {
-  const varlena* whole = pg::call([&] { return PG_DETOAST_DATUM_PACKED(value); });
-  return {VARDATA_ANY(whole), VARSIZE_ANY_EXHDR(whole)};
+size_t fingerprint(Datum jsonb) {
+  const varlena* whole = pg::call([&] { return PG_DETOAST_DATUM_PACKED(jsonb); });
+  return std::hash<std::string_view>{}({VARDATA_ANY(whole), VARSIZE_ANY_EXHDR(whole)});
 }
-
-size_t fingerprint(Datum jsonb) { return std::hash<std::string_view>{}(bytes_of(jsonb)); }
 
 }  // namespace
 
@@ -46,11 +44,9 @@ void Rejects::add(const Datum* values, const bool* nulls, const std::string& rea
 
 Datum Rejects::whole_row(const Datum* values, const bool* nulls) {
   if (layout_.original == kNoColumn) return format_->jsonb(values, nulls);
-  const std::string_view bytes = bytes_of(values[layout_.original]);
   RowBuffer row;
-  memcpy(static_cast<void*>(&row.reserve(bytes.size())), bytes.data(), bytes.size());
   Values original(staging_descriptor_);
-  original.extract(*row);
+  original.extract(row.unpack(values[layout_.original]));
   return format_->jsonb(original.datums(), original.nulls());
 }
 
@@ -104,10 +100,6 @@ void Rejects::save() const {
                   {"rejected_as", ObjectIdGetDatum(GetUserId())}});
     });
   });
-}
-
-Datum pack_original(const Row& row) {
-  return pg::text_datum({reinterpret_cast<const char*>(&row), row.size});
 }
 
 bool is_bad_row(const pg::Error& error) {

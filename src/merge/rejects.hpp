@@ -28,9 +28,6 @@ class Rejects {
   TupleDesc staging_descriptor_ = nullptr;
 };
 
-// A staging row as the value of the layout's column `original`.
-Datum pack_original(const Row& row);
-
 // Whether an error speaks of one row's values, and not of the statement or the server.
 bool is_bad_row(const pg::Error& error);
 

@@ -1,5 +1,7 @@
 #include "merge/row.hpp"
 
+#include "pg/values.hpp"
+
 extern "C" {
 #include <utils/datum.h>
 }
@@ -19,6 +21,17 @@ bool same_bytes(const Row& left, const Row& right) {
 bool identical(Datum left, Datum right, int16 length, bool by_value) {
   if (by_value) return left == right;
   return pg::call(datum_image_eq, left, right, false, int{length});
+}
+
+Datum pack(const Row& row) {
+  return pg::text_datum({reinterpret_cast<const char*>(&row), row.size});
+}
+
+Row& RowBuffer::unpack(Datum packed) {
+  const char* bytes = DatumGetPointer(packed);
+  const size_t size = VARSIZE_ANY_EXHDR(bytes);
+  memcpy(static_cast<void*>(&reserve(size)), VARDATA_ANY(bytes), size);
+  return **this;
 }
 
 Row& RowBuffer::reserve(size_t size) {

@@ -26,6 +26,8 @@ struct alignas(MAXIMUM_ALIGNOF) Row {
   bool in_scope : 1 = false;
   // A staged row that stands only for the presence of its key.
   bool is_rejected : 1 = false;
+  // The same, for a row that is already counted: it was inserted, or found unchanged.
+  bool is_settled : 1 = false;
 };
 
 // True proves the values identical. False proves nothing: one may be compressed or toasted.
@@ -34,11 +36,16 @@ bool same_bytes(const Row& left, const Row& right);
 // Whether two values that are not NULL are the same as stored, after detoasting.
 bool identical(Datum left, Datum right, int16 length, bool by_value);
 
+// The row as a bytea.
+Datum pack(const Row& row);
+
 // Holds one row at a time.
 class RowBuffer {
  public:
   Row& form(TupleDesc descriptor, const Datum* values, const bool* nulls);
   Row& copy(const Row& row);
+  // From pack(), and not toasted since.
+  Row& unpack(Datum packed);
   // Room for a row of this size.
   Row& reserve(size_t size);
 

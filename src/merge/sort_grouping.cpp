@@ -40,6 +40,7 @@ class SortGrouping : public Grouping {
   void add(const Row& row) override {
     values_.extract(row);
     scratch_.run([&] {
+      const Datum packed = pack(row);
       pg::call([&] {
         ExecClearTuple(input_);
         int column = 0;
@@ -51,8 +52,7 @@ class SortGrouping : public Grouping {
           append(values_[position], values_.is_null(position));
         }
         append(Int64GetDatum(counter_++), false);
-        const char* bytes = reinterpret_cast<const char*>(&row);
-        append(PointerGetDatum(cstring_to_text_with_len(bytes, static_cast<int>(row.size))), false);
+        append(packed, false);
         tuplesort_puttupleslot(sort_, ExecStoreVirtualTuple(input_));
       });
     });
@@ -86,8 +86,7 @@ class SortGrouping : public Grouping {
       return DatumGetPointer(slot_getattr(output_, output_->tts_tupleDescriptor->natts, &is_null));
     });
     if (bytes == nullptr) return false;
-    const size_t size = VARSIZE_ANY_EXHDR(bytes);
-    memcpy(static_cast<void*>(&row.reserve(size)), VARDATA_ANY(bytes), size);
+    row.unpack(PointerGetDatum(bytes));
     return true;
   }
 

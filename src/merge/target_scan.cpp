@@ -9,6 +9,7 @@ namespace {
 
 // With more keys than this share of its rows, reading the whole target costs less than a join.
 constexpr double kManyKeys = 0.3;
+constexpr uint64 kFewestPagesForLockstep = 32;
 
 }  // namespace
 
@@ -34,6 +35,24 @@ TargetScan::TargetScan(const Request& request, const Target& target, const Key& 
 }
 
 bool TargetScan::reads_scope() const { return mechanics_.on_missing != OnMissing::kKeep; }
+
+void TargetScan::begin_lockstep() {
+  // Otherwise a stored row can need the staged values although its twin was found.
+  if (!request_.scope.everything || mechanics_.on_missing != OnMissing::kDelete ||
+      mechanics_.history == History::kSatellite || target_.pages() < kFewestPagesForLockstep) {
+    return;
+  }
+  // Both scans must begin at their first page.
+  settings_.emplace().set("synchronize_seqscans", "off");
+  cursor_.emplace(select_all(target_, lookup()));
+  const double row_bytes =
+      static_cast<double>(target_.pages()) * BLCKSZ / (target_.estimated_rows() + 1);
+  lockstep_.emplace(
+      [this](uint64 rows, const RowVisitor& add) {
+        cursor_->fetch(rows, adder(add, true, Repeats::kNever));
+      },
+      row_bytes);
+}
 
 void TargetScan::note_key(const Datum* values, const bool* nulls) {
   ++key_count_;
@@ -85,8 +104,8 @@ bool TargetScan::is_first_sight(Oid table, const ItemPointerData& tid) {
   return page[offset] = true;
 }
 
-pg::RowConsumer TargetScan::adder(Grouping& grouping, bool in_scope, Repeats repeats) {
-  return [this, &grouping, in_scope, repeats](TupleTableSlot* slot) {
+pg::RowConsumer TargetScan::adder(const RowVisitor& add, bool in_scope, Repeats repeats) {
+  return [this, &add, in_scope, repeats](TupleTableSlot* slot) {
     const Datum* values = slot->tts_values;
     const bool* nulls = slot->tts_isnull;
     const int width = layout_.width();
@@ -102,34 +121,38 @@ pg::RowConsumer TargetScan::adder(Grouping& grouping, bool in_scope, Repeats rep
       row.is_stored = true;
       row.in_scope = in_scope;
       describe_version(values + width + 2, nulls + width + 2, row);
-      grouping.add(row);
+      add(row);
       // A later version, which lies outside the scope, may have replaced this one.
       if (in_scope && mechanics_.history == History::kSatellite) note_key(values, nulls);
     });
   };
 }
 
-void TargetScan::read_scope(Grouping& grouping) {
+void TargetScan::read_scope(const RowVisitor& add) {
   const Scope& scope = request_.scope;
   Lookup rows = lookup();
-  if (scope.everything) return read_all(target_, rows, adder(grouping, true, Repeats::kNever));
+  if (lockstep_) return lockstep_->finish(add);
+  if (scope.everything) {
+    select_all(target_, rows)->run(adder(add, true, Repeats::kNever));
+    return;
+  }
   const bool has_one_source = scope.sets.size() + (scope.predicate.empty() ? 0 : 1) == 1;
-  const pg::RowConsumer add = adder(
-      grouping, true, has_one_source && !reads_outside_ ? Repeats::kNever : Repeats::kPossible);
-  for (const pg::RowStore* set : scope.sets) read_matching(target_, *set, rows, add);
+  const pg::RowConsumer consume =
+      adder(add, true, has_one_source && !reads_outside_ ? Repeats::kNever : Repeats::kPossible);
+  for (const pg::RowStore* set : scope.sets) read_matching(target_, *set, rows, consume);
   rows.filter = scope.predicate;
-  if (!rows.filter.empty()) read_all(target_, rows, add);
+  if (!rows.filter.empty()) select_all(target_, rows)->run(consume);
 }
 
-void TargetScan::read(Grouping& grouping) {
+void TargetScan::read(const RowVisitor& add) {
   if (target_.pages() == 0) return;
-  if (reads_scope()) read_scope(grouping);
+  if (reads_scope()) read_scope(add);
   if (!reads_outside_ || key_count_ == 0) return;
   if (keys_) {
-    read_matching(target_, *keys_, lookup(), adder(grouping, false, Repeats::kPossible));
+    read_matching(target_, *keys_, lookup(), adder(add, false, Repeats::kPossible));
   } else {
-    read_all(target_, lookup(),
-             adder(grouping, false, seen_.empty() ? Repeats::kNever : Repeats::kPossible));
+    select_all(target_, lookup())
+        ->run(adder(add, false, seen_.empty() ? Repeats::kNever : Repeats::kPossible));
   }
   keys_.reset();
   seen_ = {};

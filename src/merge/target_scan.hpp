@@ -1,10 +1,12 @@
 // Reads the target rows that staging is compared with: the scope, and the rows of the staged keys.
 #pragma once
 
-#include "merge/grouping.hpp"
+#include "merge/key.hpp"
+#include "merge/lockstep.hpp"
 #include "merge/lookup.hpp"
 #include "merge/memory.hpp"
 #include "merge/merge.hpp"
+#include "pg/scopes.hpp"
 
 namespace incremental_load::merge {
 
@@ -12,18 +14,22 @@ class TargetScan {
  public:
   TargetScan(const Request& request, const Target& target, const Key& key);
 
+  // Lets cancel() find rows, if the whole target is read and is large enough to gain from it.
+  void begin_lockstep();
+  // Whether the row has an identical stored one, which read() then leaves out.
+  bool cancel(const Row& staged) { return lockstep_ && lockstep_->cancel(staged); }
   // For each staged row, before read().
   void note_key(const Datum* values, const bool* nulls);
   // Adds each row once.
-  void read(Grouping& grouping);
+  void read(const RowVisitor& add);
 
  private:
   enum class Repeats { kNever, kPossible };
 
   bool reads_scope() const;
   Lookup lookup() const;
-  void read_scope(Grouping& grouping);
-  pg::RowConsumer adder(Grouping& grouping, bool in_scope, Repeats repeats);
+  void read_scope(const RowVisitor& add);
+  pg::RowConsumer adder(const RowVisitor& add, bool in_scope, Repeats repeats);
   bool is_first_sight(Oid table, const ItemPointerData& tid);
   void describe_version(const Datum* values, const bool* nulls, Row& row) const;
 
@@ -36,6 +42,9 @@ class TargetScan {
   RowBuffer buffer_;
   Values values_;
   int64 rows_ = 0;
+  std::optional<pg::SettingsScope> settings_;
+  std::optional<pg::Cursor> cursor_;
+  std::optional<Lockstep> lockstep_;
   // Whether rows outside the scope matter. Without keys_, all of them are read.
   bool reads_outside_ = false;
   std::optional<pg::RowStore> keys_;

@@ -53,7 +53,7 @@ QueryEnvironment* name_inputs(const std::vector<const RowStore*>& inputs) {
   });
 }
 
-ParamListInfo bind(const std::vector<Parameter>& parameters) {
+ParamListInfo bind_parameters(const std::vector<Parameter>& parameters) {
   ParamListInfo list = call(makeParamList, static_cast<int>(parameters.size()));
   for (size_t i = 0; i < parameters.size(); ++i) {
     list->params[i] = {.value = parameters[i].value.value_or(0),
@@ -64,12 +64,30 @@ ParamListInfo bind(const std::vector<Parameter>& parameters) {
   return list;
 }
 
-void run_to_end(QueryDesc* query) {
+// Server code, as in call(). It leaves the query's snapshot active.
+QueryDesc* start(PlannedStmt* statement, const Sql& sql, ParamListInfo parameters,
+                 QueryEnvironment* environment, Receiver& receiver, int flags) {
+  CommandCounterIncrement();
+  PushCopiedSnapshot(GetActiveSnapshot());
+  UpdateActiveSnapshotCommandId();
+  QueryDesc* query = CreateQueryDesc(statement, sql.text.c_str(), GetActiveSnapshot(),
+                                     InvalidSnapshot, &receiver.server, parameters, environment, 0);
+  ExecutorStart(query, flags);
+  return query;
+}
+
+void advance(QueryDesc* query, uint64 rows, [[maybe_unused]] bool only_once) {
 #if PG_VERSION_NUM >= 180000
-  ExecutorRun(query, ForwardScanDirection, 0);
+  ExecutorRun(query, ForwardScanDirection, rows);
 #else
-  ExecutorRun(query, ForwardScanDirection, 0, true);
+  ExecutorRun(query, ForwardScanDirection, rows, only_once);
 #endif
+}
+
+void end(QueryDesc* query) {
+  ExecutorFinish(query);
+  ExecutorEnd(query);
+  FreeQueryDesc(query);
 }
 
 }  // namespace
@@ -111,30 +129,60 @@ uint64 Statement::run_in_batch() const { return execute_plan({}, EXEC_FLAG_SKIP_
 
 uint64 Statement::execute_plan(const RowConsumer& consume, int executor_flags) const {
   Receiver receiver(consume);
-  ParamListInfo parameters = bind(sql_.parameters);
+  ParamListInfo parameters = bind_parameters(sql_.parameters);
   uint64 rows = 0;
   for (PlannedStmt* statement : elements<PlannedStmt>(planned_->plan->stmt_list)) {
     if (statement->commandType == CMD_UTILITY) {
       throw Error(ERRCODE_FEATURE_NOT_SUPPORTED, "a rule adds a utility command to a statement");
     }
     call([&] {
-      CommandCounterIncrement();
-      PushCopiedSnapshot(GetActiveSnapshot());
-      UpdateActiveSnapshotCommandId();
       QueryDesc* query =
-          CreateQueryDesc(statement, sql_.text.c_str(), GetActiveSnapshot(), InvalidSnapshot,
-                          &receiver.server, parameters, planned_->environment, 0);
-      ExecutorStart(query, executor_flags);
-      run_to_end(query);
+          start(statement, sql_, parameters, planned_->environment, receiver, executor_flags);
+      advance(query, 0, true);
       if (statement->canSetTag) rows = query->estate->es_processed;
-      ExecutorFinish(query);
-      ExecutorEnd(query);
-      FreeQueryDesc(query);
+      end(query);
       PopActiveSnapshot();
       CommandCounterIncrement();
     });
   }
   return rows;
+}
+
+struct Cursor::Running {
+  RowConsumer consume;
+  Receiver receiver{consume};
+  ResourceOwner owner = CurrentResourceOwner;
+  QueryDesc* query = nullptr;
+  bool is_done = false;
+  OnSuccess close{[this] { end(query); }};
+};
+
+Cursor::Cursor(std::unique_ptr<Statement> statement)
+    : statement_(std::move(statement)), running_(std::make_unique<Running>()) {
+  const Statement::Planned& planned = *statement_->planned_;
+  ParamListInfo parameters = bind_parameters(statement_->sql_.parameters);
+  call([&] {
+    running_->query = start(linitial_node(PlannedStmt, planned.plan->stmt_list), statement_->sql_,
+                            parameters, planned.environment, running_->receiver, 0);
+    PopActiveSnapshot();
+  });
+}
+
+Cursor::~Cursor() = default;
+
+void Cursor::fetch(uint64 rows, const RowConsumer& consume) {
+  // A scan that is run past its end starts again.
+  if (running_->is_done) return;
+  running_->consume = consume;
+  QueryDesc* query = running_->query;
+  call([&] {
+    ResourceOwner outer = std::exchange(CurrentResourceOwner, running_->owner);
+    PushActiveSnapshot(query->snapshot);
+    advance(query, rows, false);
+    PopActiveSnapshot();
+    CurrentResourceOwner = outer;
+  });
+  running_->is_done = rows == 0 || query->estate->es_processed < rows;
 }
 
 std::unique_ptr<RowStore> store_rows(const Statement& statement, std::string name) {

@@ -43,12 +43,31 @@ class Statement {
   uint64 run_in_batch() const;
 
  private:
+  friend class Cursor;
   struct Planned;
 
   uint64 execute_plan(const RowConsumer& consume, int executor_flags) const;
 
   Sql sql_;
   std::unique_ptr<Planned> planned_;
+};
+
+// A serial SELECT that is read a few rows at a time, also while another query is running.
+class Cursor {
+ public:
+  explicit Cursor(std::unique_ptr<Statement> statement);
+  Cursor(const Cursor&) = delete;
+  Cursor& operator=(const Cursor&) = delete;
+  ~Cursor();
+
+  // 0 is all the rest.
+  void fetch(uint64 rows, const RowConsumer& consume);
+
+ private:
+  struct Running;
+
+  std::unique_ptr<Statement> statement_;
+  std::unique_ptr<Running> running_;
 };
 
 inline uint64 execute(Sql sql, const RowConsumer& consume = {}) {

@@ -1,0 +1,102 @@
+#include "merge/comparison.hpp"
+
+#include "merge/intake.hpp"
+#include "merge/target_scan.hpp"
+
+namespace incremental_load::merge {
+
+Comparison::Comparison(const Request& request)
+    : request_(request),
+      target_(request.target),
+      layout_(match_columns(request.target, request.staging.columns, request.mechanics.managed),
+              request.mechanics, request.staging.columns.size()),
+      rejects_(request, layout_) {}
+
+// A bag has no duplicates. A cast can make distinct keys equal.
+bool Comparison::has_distinct_keys() const {
+  const auto is_cast = [&](int position) { return layout_.columns[position].needs_cast; };
+  return layout_.is_bag ||
+         (request_.staging.keys_are_unique && std::ranges::none_of(layout_.key, is_cast));
+}
+
+// A second row with the key can then only be an error, and the key is enough to raise it.
+bool Comparison::settles_rows_alone() const {
+  return has_distinct_keys() ||
+         (request_.mechanics.on_bad_row == OnBadRow::kError && layout_.version == kNoColumn);
+}
+
+double Comparison::expected_rows() const {
+  const double staged = request_.staging.estimated_rows;
+  const double stored = target_.estimated_rows();
+  const bool reads_all =
+      request_.scope.everything && request_.mechanics.on_missing != OnMissing::kKeep;
+  return staged + (reads_all ? stored : std::min(staged, stored));
+}
+
+void Comparison::observe(const Datum* values, const bool* nulls, bool added) const {
+  if (!request_.observer) return;
+  const InContext scope(callers_memory_);
+  request_.observer(values, nulls, added);
+}
+
+ChangeHandler Comparison::observed(const ChangeHandler& handle, Values& values) const {
+  if (!request_.observer) return handle;
+  return [&](Change change, const Row* stored, const Row* staged) {
+    handle(change, stored, staged);
+    for (const Row* row : {change == Change::kReturn ? nullptr : stored, staged}) {
+      if (row == nullptr) continue;
+      values.extract(*row);
+      observe(values.datums(), values.nulls(), row == staged);
+    }
+  };
+}
+
+bool Comparison::run(const ChangeHandler& handle, const InsertHandler& insert) {
+  const pg::MemoryScope memory;
+  Key key(layout_);
+  TargetScan scan(request_, target_, key);
+  if (settles_rows_alone()) scan.begin_lockstep();
+  const std::unique_ptr<Grouping> grouping = make_grouping(key, expected_rows());
+  const bool needs_keys = !has_distinct_keys();
+  RowBuffer buffer;
+  Values row_values(layout_.descriptor);
+  int64 ordinal = 0;
+  const auto keep_key = [&](const Datum* values, const bool* nulls, uint32 hash) {
+    for (const int position : layout_.key)
+      row_values.set(position, values[position], nulls[position]);
+    Row& row = buffer.form(layout_.descriptor, row_values.datums(), row_values.nulls());
+    row.hash = hash;
+    row.is_settled = true;
+    grouping->add(row);
+  };
+  const auto stage = [&](const Datum* values, const bool* nulls, bool is_rejected) {
+    if (insert) {
+      if (is_rejected) return;
+      ++counts_.inserted;
+      observe(values, nulls, true);
+      insert(values, nulls);
+      if (needs_keys) keep_key(values, nulls, key.hash(values, nulls));
+      return;
+    }
+    Row& row = buffer.form(layout_.descriptor, values, nulls);
+    row.hash = key.hash(values, nulls);
+    row.ordinal = ordinal++;
+    row.is_rejected = is_rejected;
+    if (!is_rejected && scan.cancel(row)) {
+      ++counts_.unchanged;
+      if (needs_keys) keep_key(values, nulls, row.hash);
+      return;
+    }
+    grouping->add(row);
+    scan.note_key(values, nulls);
+  };
+  counts_.staged = read_staging(request_, layout_, callers_memory_, rejects_, stage);
+  scan.read([&](const Row& row) { grouping->add(row); });
+  const bool keeps_order = insert || grouping->keeps_order();
+  grouping->finish(
+      *make_comparer(request_, layout_, counts_, rejects_, observed(handle, row_values)));
+  counts_.rejected = rejects_.count();
+  return keeps_order;
+}
+
+}  // namespace incremental_load::merge
