@@ -1,6 +1,7 @@
 #include "merge/comparison.hpp"
 
 #include "merge/intake.hpp"
+#include "merge/settled_keys.hpp"
 #include "merge/target_scan.hpp"
 
 namespace incremental_load::merge {
@@ -55,27 +56,22 @@ bool Comparison::run(const ChangeHandler& handle, const InsertHandler& insert) {
   const pg::MemoryScope memory;
   Key key(layout_);
   TargetScan scan(request_, target_, key);
-  if (settles_rows_alone()) scan.begin_lockstep();
+  const bool in_lockstep = settles_rows_alone() && scan.begin_lockstep();
   const std::unique_ptr<Grouping> grouping = make_grouping(key, expected_rows());
-  const bool needs_keys = !has_distinct_keys();
+  std::optional<SettledKeys> settled;
+  if ((insert || in_lockstep) && !has_distinct_keys()) {
+    settled.emplace(layout_, std::max(request_.staging.estimated_rows, target_.estimated_rows()));
+  }
   RowBuffer buffer;
   Values row_values(layout_.descriptor);
   int64 ordinal = 0;
-  const auto keep_key = [&](const Datum* values, const bool* nulls, uint32 hash) {
-    for (const int position : layout_.key)
-      row_values.set(position, values[position], nulls[position]);
-    Row& row = buffer.form(layout_.descriptor, row_values.datums(), row_values.nulls());
-    row.hash = hash;
-    row.is_settled = true;
-    grouping->add(row);
-  };
   const auto stage = [&](const Datum* values, const bool* nulls, bool is_rejected) {
     if (insert) {
       if (is_rejected) return;
       ++counts_.inserted;
       observe(values, nulls, true);
       insert(values, nulls);
-      if (needs_keys) keep_key(values, nulls, key.hash(values, nulls));
+      if (settled) settled->add(values, nulls, key.hash(values, nulls));
       return;
     }
     Row& row = buffer.form(layout_.descriptor, values, nulls);
@@ -84,13 +80,16 @@ bool Comparison::run(const ChangeHandler& handle, const InsertHandler& insert) {
     row.is_rejected = is_rejected;
     if (!is_rejected && scan.cancel(row)) {
       ++counts_.unchanged;
-      if (needs_keys) keep_key(values, nulls, row.hash);
+      if (settled) settled->add(values, nulls, row.hash);
       return;
     }
     grouping->add(row);
+    if (settled) settled->note(row.hash);
     scan.note_key(values, nulls);
   };
   counts_.staged = read_staging(request_, layout_, callers_memory_, rejects_, stage);
+  if (settled) settled->group_suspects(*grouping);
+  settled.reset();
   scan.read([&](const Row& row) { grouping->add(row); });
   const bool keeps_order = insert || grouping->keeps_order();
   grouping->finish(

@@ -36,11 +36,11 @@ TargetScan::TargetScan(const Request& request, const Target& target, const Key& 
 
 bool TargetScan::reads_scope() const { return mechanics_.on_missing != OnMissing::kKeep; }
 
-void TargetScan::begin_lockstep() {
+bool TargetScan::begin_lockstep() {
   // Otherwise a stored row can need the staged values although its twin was found.
   if (!request_.scope.everything || mechanics_.on_missing != OnMissing::kDelete ||
       mechanics_.history == History::kSatellite || target_.pages() < kFewestPagesForLockstep) {
-    return;
+    return false;
   }
   // Both scans must begin at their first page.
   settings_.emplace().set("synchronize_seqscans", "off");
@@ -52,6 +52,7 @@ void TargetScan::begin_lockstep() {
         cursor_->fetch(rows, adder(add, true, Repeats::kNever));
       },
       row_bytes);
+  return true;
 }
 
 void TargetScan::note_key(const Datum* values, const bool* nulls) {

@@ -14,8 +14,8 @@ class TargetScan {
  public:
   TargetScan(const Request& request, const Target& target, const Key& key);
 
-  // Lets cancel() find rows, if the whole target is read and is large enough to gain from it.
-  void begin_lockstep();
+  // Lets cancel() find rows. False unless the whole target is read, and is large enough to gain.
+  bool begin_lockstep();
   // Whether the row has an identical stored one, which read() then leaves out.
   bool cancel(const Row& staged) { return lockstep_ && lockstep_->cancel(staged); }
   // For each staged row, before read().
