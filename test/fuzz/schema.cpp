@@ -147,7 +147,7 @@ std::string Schema::update(const Table& table, const std::string& query) {
   if (columns.empty()) return id_update(table);
   columns = random_.shuffled(columns);
   if (random_.percent(85)) {
-    std::ranges::stable_partition(columns, [&](const TableColumn& column) {
+    std::stable_partition(columns.begin(), columns.end(), [&](const TableColumn& column) {
       return query.find("." + column.name) != std::string::npos;
     });
   }

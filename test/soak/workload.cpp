@@ -91,8 +91,8 @@ std::string random_write(support::Random& random, int writer) {
           {"INSERT INTO orders VALUES ({1}, {3}, {2}) ON CONFLICT (id) DO UPDATE SET amount = {2}",
            "INSERT INTO orders VALUES ({1}, {3}, {2}) ON CONFLICT DO NOTHING",
            "UPDATE orders SET customer_id = {3} WHERE id = {1}",
-           "UPDATE orders SET note = (SELECT string_agg(md5(i::text), '') "
-           "FROM generate_series(0, {2} * 3) i) WHERE id = {1}",
+           ("UPDATE orders SET note = (SELECT string_agg(md5(i::text), '') "
+            "FROM generate_series(0, {2} * 3) i) WHERE id = {1}"),
            "DELETE FROM orders WHERE id = {1}",
            "INSERT INTO customer VALUES ({0}, {2} % 8, 'new {2}') ON CONFLICT DO NOTHING",
            "UPDATE customer SET region = nullif({2} % 8, 0) WHERE id = {0}",
