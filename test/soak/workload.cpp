@@ -121,9 +121,9 @@ std::string random_ddl(support::Random& random) {
              "PERFORM incremental_load.create_load('late_copy', 'TABLE event_late', populate => "
              "false)"),
       "ALTER TABLE customer ALTER spare TYPE int USING spare + 1",
-      "ALTER TABLE orders DISABLE TRIGGER ALL; UPDATE orders SET amount = 99 - amount WHERE id % "
-      "500 = 0; "
-      "ALTER TABLE orders ENABLE TRIGGER ALL",
+      ("ALTER TABLE orders DISABLE TRIGGER ALL; UPDATE orders SET amount = 99 - amount WHERE id % "
+       "500 = 0; "
+       "ALTER TABLE orders ENABLE TRIGGER ALL"),
       "TRUNCATE event_late",
       "VACUUM FULL orders",
       "VACUUM ANALYZE",
