@@ -182,15 +182,17 @@ class KeyedComparer : public Comparer {
   bool differs(const Row& staged, const Row& other) {
     left_.extract(staged);
     right_.extract(other);
-    // A row that has no hash yet gets one, but not at the price of a false entry in its history.
-    const bool by_hash = layout_.hash != kNoColumn &&
-                         (!right_.is_null(layout_.hash) || mechanics_.history == History::kNone);
-    const Use compared = by_hash ? Use::kHash : Use::kCompared;
+    if (layout_.hash == kNoColumn) return differs_in(Use::kCompared);
+    // A missing or outdated hash is renewed, but not at the price of a false entry in the history.
+    return differs_in(Use::kHash) &&
+           (mechanics_.history == History::kNone || differs_in(Use::kCompared));
+  }
+
+  bool differs_in(Use compared) const {
     for (int i = 0; i < std::ssize(layout_.columns); ++i) {
       const Use use = layout_.columns[i].use;
-      if ((use == Use::kKey || use == compared) && !layout_.same_value(i, left_, right_)) {
+      if ((use == Use::kKey || use == compared) && !layout_.same_value(i, left_, right_))
         return true;
-      }
     }
     return false;
   }

@@ -23,7 +23,7 @@ int64 current_rows(const Request& request, const Target& target, double at_most)
                 " LIMIT $1",
             {},
             {limit}},
-           Joins::kByCost)
+           Access::kByCost)
           ->run());
 }
 

@@ -57,7 +57,8 @@ bool Lockstep::cancel(const Row& staged) {
     return true;
   }
   const bool has_room = newest_ - last_hit_ < slots_.size() / 4 * 3;
-  if (has_room && ++misses_ % (kRowsPerFetch / kLookAheadPerMiss) == 0) fetch_(kRowsPerFetch, enter_);
+  if (has_room && ++misses_ % (kRowsPerFetch / kLookAheadPerMiss) == 0)
+    fetch_(kRowsPerFetch, enter_);
   return false;
 }
 

@@ -87,16 +87,20 @@ std::string select(const Target& table, const Lookup& lookup, const std::string&
 
 }  // namespace
 
-std::unique_ptr<pg::Statement> plan(pg::Sql sql, Joins joins) {
+std::unique_ptr<pg::Statement> plan(pg::Sql sql, Access access) {
   pg::SettingsScope settings;
   // These statements only move rows, and a disabled plan type can make their cost look huge.
   settings.set("jit", "off");
-  if (joins == Joins::kNestedLoops) {
-    sql.text += " /* nested loops */";
+  if (access != Access::kByCost) {
+    const bool by_index = access == Access::kByIndex;
+    sql.text += by_index ? " /* by index */" : " /* by address */";
     for (const char* name : {"enable_seqscan", "enable_hashjoin", "enable_mergejoin"}) {
       settings.set(name, "off");
     }
-    settings.set("enable_nestloop", "on");
+    for (const char* name : {"enable_indexscan", "enable_bitmapscan"}) {
+      settings.set(name, by_index ? "on" : "off");
+    }
+    for (const char* name : {"enable_nestloop", "enable_tidscan"}) settings.set(name, "on");
   } else if (!sql.inputs.empty() && random_page_cost > kRandomPageCost) {
     settings.set("random_page_cost", std::to_string(kRandomPageCost));
   }
@@ -137,7 +141,7 @@ bool has_index_on(const Target& table, const std::vector<pg::Column>& columns) {
 }
 
 std::unique_ptr<pg::Statement> select_all(const Target& table, const Lookup& lookup) {
-  return plan({select(table, lookup, "", {}), {}, lookup.parameters}, Joins::kByCost);
+  return plan({select(table, lookup, "", {}), {}, lookup.parameters}, Access::kByCost);
 }
 
 void read_matching(const Target& table, const pg::RowStore& set, const Lookup& lookup,
@@ -169,7 +173,7 @@ void read_matching(const Target& table, const pg::RowStore& set, const Lookup& l
     const bool is_small = static_cast<double>(rows) <= kSmallSet * table.estimated_rows();
     const std::string join = joins ? ", " + set.name() + " s" : "";
     plan({select(table, lookup, join, conditions), {&set}, lookup.parameters},
-         is_indexed && is_small ? Joins::kNestedLoops : Joins::kByCost)
+         is_indexed && is_small ? Access::kByIndex : Access::kByCost)
         ->run(consume);
   }
 }

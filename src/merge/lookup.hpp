@@ -20,10 +20,10 @@ std::unique_ptr<pg::Statement> select_all(const Target& table, const Lookup& loo
 void read_matching(const Target& table, const pg::RowStore& set, const Lookup& lookup,
                    const pg::RowConsumer& consume);
 
-// How a statement is planned. Nested loops are for statements that are known to have an index, or a
-// row's address, for each row: they stay right however stale the statistics are.
-enum class Joins { kByCost, kNestedLoops };
-std::unique_ptr<pg::Statement> plan(pg::Sql sql, Joins joins);
+// How a statement finds the table's rows. The last two are for statements that are known to have an
+// index, or an address, for each row: they stay right however stale the statistics are.
+enum class Access { kByCost, kByIndex, kByAddress };
+std::unique_ptr<pg::Statement> plan(pg::Sql sql, Access access);
 
 // `left = right` by the equality of the type, under any search_path.
 std::string sql_equals(const std::string& left, const std::string& right, Oid type);

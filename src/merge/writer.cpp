@@ -30,7 +30,7 @@ int64 Writer::write_kind(Change change, const pg::RowStore& rows) const {
   const auto run = [&](std::string text) {
     const pg::Parameter time = {TIMESTAMPTZOID, TimestampTzGetDatum(time_)};
     return static_cast<int64>(
-        plan({std::move(text), {&rows}, {time}}, Joins::kNestedLoops)->run_in_batch());
+        plan({std::move(text), {&rows}, {time}}, Access::kByAddress)->run_in_batch());
   };
   if (history_ != InvalidOid && (change == Change::kDelete || change == Change::kUpdate)) {
     run(sql_.archive(change, history_));
@@ -63,7 +63,7 @@ void Writer::explain_shortfall(Change change, const pg::RowStore& rows, int64 mi
   if (change != Change::kInsert) {
     pg::call([] { PushActiveSnapshot(GetLatestSnapshot()); });
     const pg::OnSuccess pop(PopActiveSnapshot);
-    const uint64 untouched = plan({sql_.untouched(), {&rows}}, Joins::kNestedLoops)->run();
+    const uint64 untouched = plan({sql_.untouched(), {&rows}}, Access::kByAddress)->run();
     if (static_cast<int64>(untouched) < missed) {
       throw pg::Error(ERRCODE_T_R_SERIALIZATION_FAILURE,
                       "could not serialize access due to a concurrent change of " + table,
