@@ -2,8 +2,8 @@
 
 export PG_CONFIG WERROR SANITIZE
 
-.PHONY: demo test unit regress isolation scenarios fuzz soak sanitize lint bench server \
-	server-stop dist deb build-directory
+.PHONY: demo test unit regress isolation scenarios merge_model fuzz soak sanitize lint \
+	bench server server-stop dist deb build-directory
 
 demo:
 	@scripts/install-packages
@@ -18,7 +18,7 @@ unit regress isolation scenarios:
 	+@scripts/test $@ $(foreach test,$(TESTS),'$(test)')
 
 # ARGS="--help" lists the options.
-fuzz soak:
+merge_model fuzz soak:
 	+@scripts/test $@ $(ARGS)
 
 bench:
