@@ -1,0 +1,12 @@
+// Decides which aggregates are kept as additive totals, and rewrites them for it.
+#pragma once
+
+#include "plan/stages.hpp"
+
+namespace incremental_load::plan {
+
+// An operator with the aggregate's rows that reads stages. Null if the aggregate is not additive,
+// or if its groups are so small that reading one again costs less.
+OpPtr keep_as_totals(const OpPtr& aggregate, Stages& stages);
+
+}  // namespace incremental_load::plan

@@ -1,0 +1,178 @@
+#include "plan/additive/delta.hpp"
+
+#include "plan/prune.hpp"
+#include "plan/restrict/restrictor.hpp"
+
+namespace incremental_load::plan {
+namespace {
+
+using Kind = Join::Kind;
+
+// A join's change, from its inputs as they are now and their changes. The old right side is
+// R - dR, so with L and R as of now:
+//
+//   matched rows:    dL x R  +  L x dR  -  dL x dR
+//   unmatched rows:  dL that had no partner, and the rows of L that gained their first partner or
+//                    lost their last
+class JoinDelta {
+ public:
+  JoinDelta(const Op& op, const ColumnSet& needed, Column sign, Evaluator& evaluator)
+      : op_(op),
+        node_(std::get<Join>(op.node)),
+        sign_(std::move(sign)),
+        needed_(needed & op.columns),
+        needs_(needs_of_inputs(op, needed)),
+        evaluator_(evaluator),
+        restrictor_(evaluator) {}
+
+  OpPtr compute() {
+    const OpPtr right = stored(delta(op_.right(), needs_[1], right_sign_, evaluator_),
+                               needs_[1] | ColumnSet{right_sign_});
+    OpPtr left = delta(op_.input(), needs_[0], left_sign_, evaluator_);
+    if (!right && !left) return nullptr;
+    if (!right) {
+      add(to_whole(node_.kind, left, op_.right()), left_sign_);
+      return united();
+    }
+    left = stored(left, needs_[0] | ColumnSet{left_sign_});
+    if (node_.kind == Kind::kInner || node_.kind == Kind::kLeft) add_matched(left, right);
+    if (node_.kind != Kind::kInner) add_by_existence(left, right);
+    return united();
+  }
+
+ private:
+  OpPtr stored(const OpPtr& rows, const ColumnSet& columns) {
+    return rows ? evaluator_.materialize(rows, as_list(columns)) : nullptr;
+  }
+
+  OpPtr to_whole(Kind kind, const OpPtr& few, const OpPtr& whole, const ColumnSet& more = {}) {
+    const ColumnSet needed = needed_ | more | ColumnSet{left_sign_, right_sign_};
+    return restrictor_.join_few(kind, few, whole, node_.conditions, needed);
+  }
+
+  void add(const OpPtr& rows, const Expr& sign) {
+    if (!is_nothing(rows)) terms_.push_back(project(rows, {{sign_, sign}}));
+  }
+
+  OpPtr united() {
+    return terms_.empty() ? nullptr : union_all(terms_, as_list(needed_ | ColumnSet{sign_}));
+  }
+
+  void add_matched(const OpPtr& left, const OpPtr& right) {
+    add(to_whole(Kind::kInner, right, op_.input()), right_sign_);
+    if (!left) return;
+    add(to_whole(Kind::kInner, left, op_.right()), left_sign_);
+    add(join(Kind::kInner, left, right, node_.conditions),
+        sql(integer_type(), "- ", left_sign_, " * ", right_sign_));
+  }
+
+  // The rows of L, as of now, that a change of R is a partner of.
+  OpPtr reached_by(const OpPtr& right) {
+    Exprs values;
+    Slice slice;
+    for (const Link& link : links(node_.conditions, right->columns, op_.input()->columns)) {
+      slice.matches.push_back({link.far, values.size()});
+      values.push_back(link.near);
+    }
+    if (!values.empty()) {
+      const Relation keys = plan::compute(right, values);
+      slice.rows = evaluator_.store({distinct(keys.op, keys.columns), keys.columns});
+    }
+    return join(Kind::kSemi, restrictor_.restrict(op_.input(), slice, needs_[0]), right,
+                node_.conditions);
+  }
+
+  // Counts each row's partners now, and how many of them the window brought.
+  void add_by_existence(const OpPtr& left, const OpPtr& right) {
+    // A sign of 0 marks a row of L that is merely reached.
+    Ops candidates = {project(reached_by(right), {{left_sign_, number(0)}})};
+    if (left) candidates.push_back(left);
+    const ColumnSet columns = needs_[0] | ColumnSet{left_sign_};
+    const Column id(bigint_type());
+    const Window numbering{{}, {}, condition(""), {{id, sql(bigint_type(), "row_number()")}}};
+    const OpPtr rows =
+        stored(make(numbering, {union_all(candidates, as_list(columns))}), columns | ColumnSet{id});
+    if (!rows) return;
+
+    const Column row(bigint_type());
+    const Column now(integer_type());
+    const Column gained(integer_type());
+    const OpPtr partners =
+        union_all({project(to_whole(Kind::kInner, rows, op_.right(), {id}),
+                           {{row, id}, {now, number(1)}, {gained, number(0)}}),
+                   project(join(Kind::kInner, rows, right, node_.conditions),
+                           {{row, id}, {now, number(0)}, {gained, right_sign_}})},
+                  {row, now, gained});
+    const Column has(boolean_type());
+    const Column had(boolean_type());
+    const Aggregate counting{{row},
+                             {{has, condition("sum(", now, ") > 0")},
+                              {had, condition("sum(", now, " - ", gained, ") > 0")}}};
+    OpPtr counted = join(Kind::kLeft, rows, make(counting, {partners}), {equals(id, row)});
+
+    const char* is_kept =
+        node_.kind == Kind::kSemi ? " IS TRUE)::integer" : " IS NOT TRUE)::integer";
+    const Expr kept_before = sql(integer_type(), "(", had, is_kept);
+    const Expr sign = sql(integer_type(), "CASE WHEN ", left_sign_, " = 0 THEN (", has, is_kept,
+                          " - ", kept_before, " ELSE ", left_sign_, " * ", kept_before, " END");
+    Definitions padding;
+    for (const Column& column : needed_ - needs_[0]) {
+      padding.push_back({column, null_of(column.type())});
+    }
+    add(project(filter(counted, {condition(sign, " <> 0")}), std::move(padding)), sign);
+  }
+
+  const Op& op_;
+  const Join& node_;
+  Column sign_;
+  Column left_sign_{integer_type()};
+  Column right_sign_{integer_type()};
+  ColumnSet needed_;
+  std::vector<ColumnSet> needs_;
+  Evaluator& evaluator_;
+  Restrictor restrictor_;
+  Ops terms_;
+};
+
+}  // namespace
+
+bool is_unchanging(const OpPtr& op) {
+  bool changes = false;
+  for_each_op(op, [&](const OpPtr& each) {
+    changes |= each->as<Scan>() != nullptr || !each->parameters.empty();
+  });
+  return !changes;
+}
+
+bool has_delta_rule(const Op& op) {
+  if (!op.parameters.empty()) return false;
+  if (const auto* node = op.as<Join>()) {
+    return node->kind != Kind::kFull && (!is_lateral(op) || is_unchanging(op.right()));
+  }
+  if (op.as<Apply>() != nullptr) return is_unchanging(op.right());
+  return !partition_of(op);
+}
+
+OpPtr delta(const OpPtr& whole, const ColumnSet& needed, const Column& sign, Evaluator& evaluator) {
+  check_depth();
+  const OpPtr op = trim(whole, needed);
+  if (!evaluator.is_changed(op)) return nullptr;
+  if (const auto* node = op->as<Scan>()) return evaluator.changes_of(*node, sign);
+  if (op->as<Join>() != nullptr) return JoinDelta(*op, needed, sign, evaluator).compute();
+  if (op->as<Union>() != nullptr) {
+    Ops branches;
+    for (size_t branch = 0; branch < op->inputs.size(); ++branch) {
+      if (OpPtr own = delta(branch_of(*op, branch), needed, sign, evaluator)) {
+        branches.push_back(std::move(own));
+      }
+    }
+    if (branches.empty()) return nullptr;
+    return union_all(std::move(branches), as_list((needed & op->columns) | ColumnSet{sign}));
+  }
+  Ops inputs = op->inputs;
+  inputs.front() = delta(op->input(), needs_of_inputs(*op, needed).front(), sign, evaluator);
+  if (!inputs.front() || op->as<Order>() != nullptr) return inputs.front();
+  return with_inputs(op, std::move(inputs));
+}
+
+}  // namespace incremental_load::plan

@@ -1,0 +1,132 @@
+#include "plan/additive/totals.hpp"
+
+#include "plan/additive/calls.hpp"
+
+namespace incremental_load::plan {
+namespace {
+
+using Kind = AggregateCall::Kind;
+
+// Outweighs any number of ties.
+constexpr const char* kHeavyRemoval = "-1099511627776";
+
+Expr sum_of(const Column& column) {
+  return sql(column.type(), "sum(", column, ")::" + column.type()->sql);
+}
+
+}  // namespace
+
+Totals::Totals(const Op& aggregate)  {
+  const auto& node = std::get<Aggregate>(aggregate.node);
+  keys_ = node.keys;
+  keys_.insert(keys_.end(), node.dependents.begin(), node.dependents.end());
+  count(std::nullopt);
+  for (const AggregateCall& call : node.calls) {
+    if (call.kind == Kind::kCount || !call.argument) {
+      results_.push_back({call.result, count(call.argument)});
+    } else if (call.kind == Kind::kSum) {
+      results_.push_back({call.result, sum(*call.argument)});
+    } else if (call.kind == Kind::kAverage) {
+      const Column total = sum(*call.argument);
+      results_.push_back({call.result, average(total, count(call.argument))});
+    } else {
+      results_.push_back(
+          {call.result, extreme(*call.argument, call.function, call.kind == Kind::kLeast)});
+    }
+  }
+  Aggregate definition{keys_};
+  query_.columns = keys_;
+  for (const Total& total : totals_) {
+    definition.calls.push_back({total.column, total.from_input});
+    query_.columns.push_back(total.column);
+  }
+  query_.op = make(std::move(definition), aggregate.inputs);
+}
+
+Column Totals::keep(Total total) {
+  const auto same = std::ranges::find(totals_, total.from_input, &Total::from_input);
+  return same != totals_.end() ? same->column : totals_.emplace_back(std::move(total)).column;
+}
+
+Column Totals::count(const std::optional<Column>& argument) {
+  const TypePtr& type = bigint_type();
+  const Column column(type);
+  if (!argument) return keep({column, sql(type, "count(*)"), sum_of(column), cast(sign_, type)});
+  return keep(
+      {column, sql(type, "count(", *argument, ")"), sum_of(column),
+       sql(type, "CASE WHEN ", is_null(*argument), " THEN 0 ELSE ", sign_, " END::bigint")});
+}
+
+Column Totals::sum(const Column& argument) {
+  const TypePtr type = type_of_sum(argument.type());
+  const Column column(type);
+  const Expr value = cast(argument, type);
+  const size_t before = totals_.size();
+  const Column counted = count(argument);
+  const Column kept = keep(
+      {column, sql(type, "sum(", argument, ")"), sum_of(column),
+       sql(type, "CASE WHEN ", sign_, " > 0 THEN ", value, " ELSE - ", value, " END"), counted});
+  if (totals_.size() == before || argument.type()->family != Type::Family::kNumeric) return kept;
+  // NaN and infinity, which have no scale, cannot be taken out again.
+  const Expr scale = sql(integer_type(), "scale(", argument, ")");
+  lost_by_change_.push_back(
+      condition(sign_, " < 0 AND ", argument, " IS NOT NULL AND ", scale, " IS NULL"));
+  // A sum has as many decimals as the longest of its values, so that one's leaving must be seen.
+  if (!argument.type()->has_fixed_scale) extreme(scale, "max", false);
+  return kept;
+}
+
+// The extreme is kept with the number of rows that tie for it, and is lost with the last of them.
+Column Totals::extreme(const Expr& value, const std::string& function, bool is_least) {
+  const TypePtr& type = value.type();
+  const Column own(type);
+  const Column column = keep(
+      {own, sql(type, function + "(", value, ")"), sql(type, function + "(", own, ")"), value});
+  if (column != own) return column;
+
+  const std::string count_ties =
+      is_least ? "incremental_load.ties_at_least(" : "incremental_load.ties_at_greatest(";
+  const Column ties(bigint_type());
+  // Of 1.0 and 1.00, the one that leaves may be the one that was kept.
+  const Expr weight = type->equal_is_identical ? cast(sign_, bigint_type())
+                                               : sql(bigint_type(), "CASE WHEN ", sign_,
+                                                     " > 0 THEN 1 ELSE ", kHeavyRemoval, " END");
+  totals_.push_back({ties, sql(bigint_type(), count_ties, value, ", 1::bigint)"),
+                     sql(bigint_type(), count_ties, own, ", ", ties, ")"), weight});
+  lost_in_totals_.push_back(condition(ties, " <= 0"));
+  return column;
+}
+
+Relation Totals::add(const OpPtr& old_rows, const OpPtr& changes) const {
+  const Column is_lost(boolean_type());
+  Definitions contributions = {{is_lost, any_of(lost_by_change_)}};
+  for (const Total& total : totals_) contributions.push_back({total.column, total.contribution});
+  Columns columns = query_.columns;
+  columns.push_back(is_lost);
+  const OpPtr parts = union_all({project(old_rows, {{is_lost, condition("false")}}),
+                                 project(changes, std::move(contributions))},
+                                columns);
+
+  Aggregate combined{keys_};
+  Substitution added_up;
+  for (const Total& total : totals_) {
+    combined.calls.push_back({Column(total.column.type()), total.from_parts});
+    added_up.emplace(total.column, combined.calls.back().result);
+  }
+  combined.calls.push_back({Column(boolean_type()), condition("bool_or(", is_lost, ")")});
+  Exprs lost = lost_in_totals_;
+  lost.emplace_back(combined.calls.back().result);
+
+  Exprs values(keys_.begin(), keys_.end());
+  for (const Total& total : totals_) {
+    values.push_back(total.counted ? sql(total.column.type(), "CASE WHEN ", *total.counted,
+                                         " > 0 THEN ", total.column, " END")
+                                   : total.column);
+  }
+  values.push_back(keys_.empty() ? condition("true") : condition(totals_.front().column, " > 0"));
+  values.push_back(condition(any_of(lost), " IS TRUE"));
+  for (Expr& value : values) value = value.substitute(added_up);
+  return compute(make(std::move(combined), {parts}), values);
+}
+
+}  // namespace incremental_load::plan

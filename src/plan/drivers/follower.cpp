@@ -1,0 +1,229 @@
+#include "plan/drivers/follower.hpp"
+
+#include <stdexcept>
+
+#include "plan/prune.hpp"
+
+namespace incremental_load::plan {
+namespace {
+
+// The pending conditions that a join of the driver to `columns` can test.
+struct Way {
+  enum Strength { kNone, kWeak, kEquality };
+
+  Exprs conditions;
+  std::vector<Pending> remaining;
+  Strength strength = kNone;
+};
+
+Way find_way(const Driver& driver, const ColumnSet& columns) {
+  Substitution derived = driver.derivable();
+  std::erase_if(derived, [&](const auto& entry) { return columns.contains(entry.first); });
+  Way way;
+  for (const Pending& each : driver.pending) {
+    const Expr test = each.condition.substitute(derived);
+    const bool is_testable = overlap(test.columns(), columns) &&
+                             is_subset(test.columns() - columns, driver.known) &&
+                             tolerates(test, driver.inexact);
+    if (!is_testable || test != each.condition) way.remaining.push_back(each);
+    if (!is_testable) continue;
+    way.conditions.push_back(test);
+    if (!links({test}, driver.known, columns).empty()) {
+      way.strength = Way::kEquality;
+    } else if (each.leads || overlap(test.columns(), driver.known)) {
+      way.strength = std::max(way.strength, Way::kWeak);
+    }
+  }
+  return way;
+}
+
+Way::Strength reach(const Driver& driver, const Op& op) {
+  const Way::Strength strength = find_way(driver, op.columns).strength;
+  return overlap(op.free, driver.known) ? std::max(strength, Way::kWeak) : strength;
+}
+
+}  // namespace
+
+ColumnSet linking_columns(const Op& join) {
+  return join.reads | (join.right()->free & join.input()->columns);
+}
+
+ColumnSet Follower::with_correlation(ColumnSet needed, const Exprs& conditions) const {
+  for (const Expr& each : conditions) {
+    if (overlap(each.columns(), outer_)) needed |= each.columns();
+  }
+  return needed;
+}
+
+bool Follower::has_something_for(const Driver& driver, const Op& op,
+                                 const ColumnSet& needed) const {
+  if (overlap(op.free, outer_)) return true;
+  const Substitution derived = driver.derivable();
+  return std::ranges::any_of(needed & op.columns,
+                             [&](const Column& column) { return !derived.contains(column); });
+}
+
+Drivers Follower::follow(Driver driver, const OpPtr& op, const ColumnSet& needed) {
+  check_depth();
+  Drivers drivers = has_something_for(driver, *op, needed) ? into(std::move(driver), op, needed)
+                                                           : Drivers{std::move(driver)};
+  for (Driver& each : drivers) {
+    each.derive(needed & op->columns);
+    each.give_up_on(op->columns);
+  }
+  return unite(std::move(drivers), needed);
+}
+
+Drivers Follower::into(Driver driver, const OpPtr& op, const ColumnSet& needed) {
+  if (op->inputs.empty()) return into_leaf(std::move(driver), op, needed);
+  if (const auto* node = op->as<Filter>()) {
+    driver.require(node->conditions, false);
+    return follow(std::move(driver), op->input(), with_correlation(needed, node->conditions));
+  }
+  if (const auto* node = op->as<Project>()) {
+    return into_project(std::move(driver), *op, *node, needed);
+  }
+  if (const auto* node = op->as<Join>()) return into_join(std::move(driver), *op, *node, needed);
+  if (op->as<Aggregate>() != nullptr) return into_aggregate(std::move(driver), *op, needed);
+  if (op->as<Union>() != nullptr) {
+    Drivers drivers;
+    for (size_t branch = 0; branch < op->inputs.size(); ++branch) {
+      append(drivers, follow(driver, branch_of(*op, branch), needed));
+    }
+    return drivers;
+  }
+  // The other operators give some of their input's rows, perhaps with more columns.
+  return follow(std::move(driver), op->input(), needed);
+}
+
+// Joining to today's rows alone would lose those that went in the same window.
+Drivers Follower::into_leaf(Driver driver, const OpPtr& op, const ColumnSet& needed) {
+  if (overlap(driver.known, op->columns)) throw std::logic_error("a driver met a table twice");
+  if (!op->parameters.empty() || !driver.knows_exactly(op->free)) return {std::move(driver)};
+  Way way = find_way(driver, op->columns);
+  const bool is_small = op->as<Values>() != nullptr || !op->free.empty();
+  if (way.strength == Way::kNone && !is_small) return {std::move(driver)};
+
+  driver.pending = std::move(way.remaining);
+  if (!driver.store(needed | columns_of(way.conditions) | op->free, evaluator_)) return {};
+  Ops joined = {join(Join::Kind::kInner, driver.rows, op, way.conditions)};
+  const Column sign(integer_type());
+  const auto* table = op->as<Scan>();
+  if (const OpPtr changes = table != nullptr ? evaluator_.changes_of(*table, sign) : nullptr) {
+    joined.push_back(join(Join::Kind::kInner, driver.rows,
+                          filter(changes, {condition(sign, " < 0")}), way.conditions));
+  }
+  driver.known = (driver.known | op->columns) & (needed | driver.pending_columns());
+  driver.inexact = driver.inexact & driver.known;
+  driver.rows = union_all(std::move(joined), as_list(driver.known));
+  return {std::move(driver)};
+}
+
+Drivers Follower::into_project(Driver driver, const Op& op, const Project& node,
+                               const ColumnSet& needed) {
+  if (node.returns_set) return follow(std::move(driver), op.input(), needed);
+  Definitions stable;
+  ColumnSet needed_below = needed;
+  for (const Definition& each : node.definitions) {
+    if (!each.value.parameters().empty()) continue;
+    stable.push_back(each);
+    if (needed.contains(each.column)) needed_below |= each.value.columns();
+  }
+  const Substitution inlined = substitution_of(stable);
+  for (Pending& each : driver.pending) each.condition = each.condition.substitute(inlined);
+  driver.settle();
+  Drivers drivers = follow(std::move(driver), op.input(), needed_below);
+  for (Driver& each : drivers) each.define(stable);
+  return drivers;
+}
+
+// A group has the keys of its rows, and nothing else in common with them.
+Drivers Follower::into_aggregate(Driver driver, const Op& op, const ColumnSet& needed) {
+  const ColumnSet keys = *partition_of(op);
+  if (keys.empty()) return {std::move(driver)};
+  const ColumnSet inexact = inexact_among(keys);
+  driver.give_up_on(op.columns - keys);
+  std::erase_if(driver.pending,
+                [&](const Pending& each) { return !tolerates(each.condition, inexact); });
+  Drivers drivers = follow(std::move(driver), op.input(), needed - (op.columns - keys));
+  for (Driver& each : drivers) {
+    each.detach(op.input()->columns - keys);
+    each.inexact |= inexact & each.known;
+  }
+  return drivers;
+}
+
+Drivers Follower::into_join(Driver driver, const Op& op, const Join& node,
+                            const ColumnSet& needed) {
+  if (node.kind == Join::Kind::kSemi || node.kind == Join::Kind::kAnti) {
+    return follow(std::move(driver), op.input(), needed);
+  }
+  if (node.kind == Join::Kind::kFull) {
+    Drivers drivers = follow(driver, preserving_side(op, 0), needed);
+    append(drivers, follow(std::move(driver), preserving_side(op, 1), needed));
+    return drivers;
+  }
+  const bool needs_partner = std::ranges::any_of(driver.pending, [&](const Pending& each) {
+    return rejects_nulls(each.condition, op.right()->columns);
+  });
+  if (node.kind == Join::Kind::kInner || needs_partner) {
+    return into_inner_join(std::move(driver), op, node, needed);
+  }
+  if (!overlap(needed, op.right()->columns)) return follow(std::move(driver), op.input(), needed);
+  Drivers drivers;
+  for (Driver& left : follow(std::move(driver), op.input(), needed | linking_columns(op))) {
+    append(drivers, follow_optional(std::move(left), op, needed));
+  }
+  return drivers;
+}
+
+Drivers Follower::into_inner_join(Driver driver, const Op& op, const Join& node,
+                                  const ColumnSet& needed_here) {
+  const ColumnSet needed = with_correlation(needed_here, node.conditions);
+  driver.require(node.conditions, false);
+  const auto rank = [&](const OpPtr& side) {
+    return std::pair(reach(driver, *side), has_something_for(driver, *side, needed));
+  };
+  const bool starts_right = rank(op.right()) > rank(op.input());
+  const OpPtr& first = op.inputs[starts_right ? 1 : 0];
+  const OpPtr& second = op.inputs[starts_right ? 0 : 1];
+  const bool goes_on = has_something_for(driver, *second, needed);
+  Drivers drivers;
+  for (Driver& each :
+       follow(std::move(driver), first, goes_on ? needed | linking_columns(op) : needed)) {
+    append(drivers, follow(std::move(each), second, needed));
+  }
+  return drivers;
+}
+
+Drivers Follower::follow_optional(Driver driver, const Op& left_join, const ColumnSet& needed) {
+  if (!driver.store(needed | linking_columns(left_join), evaluator_)) return {};
+  Driver with_partner = driver;
+  with_partner.require(left_join.as<Join>()->conditions, false);
+  Drivers drivers = follow(std::move(with_partner), left_join.right(), needed);
+  append(drivers, unmatched(std::move(driver), left_join, needed));
+  return drivers;
+}
+
+// Padding every row would be right too, but would touch the NULL group on each change.
+Drivers Follower::unmatched(Driver driver, const Op& left_join, const ColumnSet& needed) {
+  const Exprs& conditions = left_join.as<Join>()->conditions;
+  const OpPtr right = prune(left_join.right(), left_join.reads);
+  const ColumnSet compared = (left_join.reads - right->columns) | right->free;
+  bool has_parameters = !left_join.parameters.empty();
+  for_each_op(right, [&](const OpPtr& op) { has_parameters |= !op->parameters.empty(); });
+  const auto* table = base_of(right)->as<Scan>();
+  if (table != nullptr && !has_parameters && driver.knows_exactly(compared)) {
+    if (!driver.store(needed | compared, evaluator_)) return {};
+    Ops rows = {join(Join::Kind::kAnti, driver.rows, right, conditions)};
+    if (const OpPtr changes = evaluator_.changes_of(*table, Column(integer_type()))) {
+      rows.push_back(
+          join(Join::Kind::kSemi, driver.rows, replace_base(right, changes), conditions));
+    }
+    driver.rows = union_all(std::move(rows), as_list(driver.known));
+  }
+  driver.pad(left_join.right()->columns & (needed | driver.pending_columns()));
+  return {std::move(driver)};
+}
+
+}  // namespace incremental_load::plan

@@ -1,0 +1,191 @@
+#include "plan/expression.hpp"
+
+namespace incremental_load::plan {
+namespace {
+
+Expr joined(const Exprs& conditions, const char* word, const char* if_none) {
+  if (conditions.empty()) return condition(if_none);
+  if (conditions.size() == 1) return conditions.front();
+  std::vector<Expr::Piece> pieces;
+  for (const Expr& each : conditions) {
+    if (!pieces.empty()) detail::append(pieces, word);
+    detail::append(pieces, each);
+  }
+  return {boolean_type(), std::move(pieces)};
+}
+
+bool reads_only(const Expr& operand, const ColumnSet& columns) {
+  return !operand.columns().empty() && is_subset(operand.columns(), columns);
+}
+
+}  // namespace
+
+void detail::append(std::vector<Expr::Piece>& pieces, const std::string& text) {
+  std::string* last = pieces.empty() ? nullptr : std::get_if<std::string>(&pieces.back());
+  if (last != nullptr) {
+    *last += text;
+  } else {
+    pieces.emplace_back(text);
+  }
+}
+
+void detail::append(std::vector<Expr::Piece>& pieces, const Expr& operand) {
+  if (operand.column() == nullptr) append(pieces, "(");
+  for (const Expr::Piece& piece : operand.pieces()) {
+    if (const auto* text = std::get_if<std::string>(&piece)) {
+      append(pieces, *text);
+    } else {
+      pieces.push_back(piece);
+    }
+  }
+  if (operand.column() == nullptr) append(pieces, ")");
+}
+
+Expr::Expr(const Column& column) : Expr(column.type(), {column}) {}
+
+Expr::Expr(TypePtr type, std::vector<Piece> pieces) {
+  Data data{std::move(type), std::move(pieces)};
+  for (const Piece& piece : data.pieces) {
+    if (const auto* column = std::get_if<Column>(&piece)) {
+      (column->parameter() ? data.parameters : data.columns).insert(*column);
+    }
+  }
+  data_ = std::make_shared<const Data>(std::move(data));
+}
+
+Expr Expr::with(Comparison comparison) const {
+  Data data = *data_;
+  data.comparison = std::make_shared<const Comparison>(std::move(comparison));
+  return Expr(std::move(data));
+}
+
+Expr Expr::with(Truncation truncation) const {
+  Data data = *data_;
+  data.truncation = std::make_shared<const Truncation>(std::move(truncation));
+  return Expr(std::move(data));
+}
+
+Expr Expr::as_literal() const {
+  Data data = *data_;
+  data.is_literal = true;
+  return Expr(std::move(data));
+}
+
+const Column* Expr::column() const {
+  const Column* only = pieces().size() == 1 ? std::get_if<Column>(&pieces().front()) : nullptr;
+  return only != nullptr && !only->parameter() ? only : nullptr;
+}
+
+const Comparison* Expr::equality() const {
+  return comparison() != nullptr && comparison()->kind == Comparison::Kind::kEqual ? comparison()
+                                                                                   : nullptr;
+}
+
+Expr Expr::substitute(const Substitution& substitution) const {
+  const auto is_replaced = [&](const Column& column) { return substitution.contains(column); };
+  if (std::ranges::none_of(columns(), is_replaced) &&
+      std::ranges::none_of(parameters(), is_replaced)) {
+    return *this;
+  }
+  if (pieces().size() == 1) return substitution.at(std::get<Column>(pieces().front()));
+  std::vector<Piece> replaced;
+  for (const Piece& piece : pieces()) {
+    const auto* column = std::get_if<Column>(&piece);
+    if (column == nullptr) {
+      detail::append(replaced, std::get<std::string>(piece));
+    } else if (is_replaced(*column)) {
+      detail::append(replaced, substitution.at(*column));
+    } else {
+      replaced.push_back(piece);
+    }
+  }
+  Expr result(type(), std::move(replaced));
+  if (const Comparison* old = comparison()) {
+    return result.with(Comparison{old->kind, old->left.substitute(substitution),
+                                  old->right.substitute(substitution)});
+  }
+  if (const Truncation* old = truncation()) {
+    return result.with(Truncation{old->operand.substitute(substitution), old->before, old->after});
+  }
+  return result;
+}
+
+Expr cast(const Expr& value, const TypePtr& type) {
+  const bool same_collation = value.type()->collation == type->collation;
+  if (value.type()->sql == type->sql && same_collation) return value;
+  const std::string collate =
+      same_collation || type->collation.empty() ? "" : " COLLATE " + type->collation;
+  const Expr result = sql(type, value, "::" + type->sql + collate);
+ const bool keeps_value = value.type()->family == Type::Family::kInteger && type->family == Type::Family::kInteger;
+ return keeps_value ? result.with(Truncation{value, "", ""}) : result;
+}
+
+Expr null_of(const TypePtr& type) {
+  return sql(type,
+             "NULL::" + type->sql + (type->collation.empty() ? "" : " COLLATE " + type->collation));
+}
+
+Expr number(int64_t value, const TypePtr& type) {
+  const std::string digits = std::to_string(value);
+  return sql(type, type == integer_type() ? digits : "'" + digits + "'::" + type->sql).as_literal();
+}
+
+Expr equals(const Expr& left, const Expr& right) {
+  const Type& type = *left.type();
+  const std::string collate = type.collation.empty() ? "" : " COLLATE " + type.collation;
+  return condition(left, " " + type.equality + " ", right, collate)
+      .with(Comparison{Comparison::Kind::kEqual, left, right});
+}
+
+Expr at_least(const Expr& value, const Expr& bound) {
+  std::string name = value.type()->equality;
+  name.insert(std::min(name.rfind('='), name.size()), ">");
+  return condition(value, " " + name + " ", bound)
+      .with(Comparison{Comparison::Kind::kAtLeast, value, bound});
+}
+
+Expr is_null(const Expr& value) { return condition(value, " IS NOT DISTINCT FROM NULL"); }
+
+Expr any_of(const Exprs& conditions) { return joined(conditions, " OR ", "false"); }
+
+Expr all_of(const Exprs& conditions) { return joined(conditions, " AND ", "true"); }
+
+ColumnSet columns_of(const Exprs& expressions) {
+  ColumnSet columns;
+  for (const Expr& expression : expressions) columns |= expression.columns();
+  return columns;
+}
+
+bool tolerates(const Expr& condition, const ColumnSet& inexact) {
+  if (!overlap(condition.columns(), inexact)) return true;
+  const Comparison* comparison = condition.comparison();
+  if (comparison == nullptr) return condition == is_null(*condition.columns().begin());
+  const auto is_fine = [&](const Expr& operand) {
+    return operand.column() != nullptr || !overlap(operand.columns(), inexact);
+  };
+  return is_fine(comparison->left) && is_fine(comparison->right);
+}
+
+bool rejects_nulls(const Expr& condition, const ColumnSet& columns) {
+  const Comparison* comparison = condition.comparison();
+  const auto is_among = [&](const Expr& operand) {
+    return operand.column() != nullptr && columns.contains(*operand.column());
+  };
+  return comparison != nullptr && (is_among(comparison->left) || is_among(comparison->right));
+}
+
+std::vector<Link> links(const Exprs& conditions, const ColumnSet& near, const ColumnSet& far) {
+  std::vector<Link> found;
+  for (const Expr& each : conditions) {
+    const Comparison* equality = each.equality();
+    if (equality == nullptr) continue;
+    if (reads_only(equality->left, near) && reads_only(equality->right, far)) {
+      found.push_back({equality->left, equality->right});
+    } else if (reads_only(equality->right, near) && reads_only(equality->left, far)) {
+      found.push_back({equality->right, equality->left});
+    }
+  }
+  return found;
+}
+
+}  // namespace incremental_load::plan

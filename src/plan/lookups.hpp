@@ -1,0 +1,26 @@
+// How a statement finds rows in the tables that it reads, and so which indexes it wants.
+#pragma once
+
+#include "plan/algebra.hpp"
+
+namespace incremental_load::plan {
+
+struct Lookup {
+  struct Key {
+    // Over the table's unqualified columns, with a direction if the order matters.
+    std::string sql;
+    // Set if the key is a plain attribute.
+    std::optional<size_t> attribute;
+    TypePtr type;
+  };
+
+  SourcePtr source;
+  // None: it reads the whole table.
+  std::vector<Key> keys = {};
+  // Otherwise they are only compared for equality.
+  bool needs_order = false;
+};
+
+std::vector<Lookup> lookups(const OpPtr& statement);
+
+}  // namespace incremental_load::plan

@@ -1,0 +1,22 @@
+// Cuts a query into parts. A stage is made where drivers cannot get through, or where a group is
+// too large to read again for each change.
+#pragma once
+
+#include "plan/part.hpp"
+
+namespace incremental_load::plan {
+
+struct Goal {
+  // The target's key, as positions among the query's columns.
+  std::optional<Positions> key = {};
+  // Other columns of the target may differ from the query's, or the key is not proven unique.
+  bool drives_by_key_alone = false;
+};
+
+// Gives the table name for a stage's signature.
+using StageNamer = std::function<std::string(const std::string&)>;
+
+// Parameters of the query are changed to read their stages.
+Parts plan_parts(const Relation& query, const Goal& goal, const StageNamer& name_stage);
+
+}  // namespace incremental_load::plan

@@ -1,0 +1,77 @@
+#include "plan/rehearsal.hpp"
+
+#include "plan/printer.hpp"
+
+namespace incremental_load::plan {
+
+Rehearsal::Rehearsal(const Part& part, std::set<SourcePtr> changed)
+    : changed_(std::move(changed)), is_additive_(part.totals.has_value()) {
+  refresh_ = refresh_changes(part, {}, *this);
+}
+
+std::vector<Lookup> Rehearsal::lookups() const {
+  std::vector<Lookup> all;
+  const auto add = [&](const Relation& query) {
+    std::ranges::move(plan::lookups(query.op), std::back_inserter(all));
+  };
+  for (const Step& step : steps_) {
+    if (step.query) add(*step.query);
+  }
+  // Reading a group of totals again is too rare to ask for an index.
+  if (!is_additive_) std::ranges::for_each(refresh_.staging, add);
+  return all;
+}
+
+std::string Rehearsal::sql() const {
+  std::string comments;
+  std::string steps;
+  for (const Step& step : steps_) {
+    if (!step.query) {
+      comments += "-- " + step.name + ": " + step.comment + "\n";
+    } else {
+      steps += (steps.empty() ? "WITH " : ",\n") + step.name + " AS (" + print(*step.query).sql + ")";
+    }
+  }
+  std::string queries;
+  for (const Relation& query : refresh_.staging) {
+    queries += (queries.empty() ? "(" : "\nUNION ALL\n(") + print(query).sql + ")";
+  }
+  return comments + steps + (steps.empty() ? "" : "\n") + queries;
+}
+
+bool Rehearsal::has_changes(const Source& source) {
+  return std::ranges::any_of(changed_, [&](const SourcePtr& each) { return each.get() == &source; });
+}
+
+SourcePtr Rehearsal::changes(const Source& source, const std::vector<size_t>& attributes) {
+  std::vector<TypePtr> types;
+  std::string names;
+  for (const size_t position : attributes) {
+    types.push_back(source.attributes[position].type);
+    names += source.attributes[position].name + ", ";
+  }
+  types.push_back(integer_type());
+  const std::string comment = "(" + names + "sign) of the changes to " + source.name;
+  const auto same = std::ranges::find(steps_, comment, &Step::comment);
+  SourcePtr rows = rows_source(types);
+  if (same == steps_.end()) return add_step(rows, "changes_", {"", std::nullopt, comment});
+  rows->name = same->name;
+  return rows;
+}
+
+SourcePtr Rehearsal::store(const Relation& relation) {
+  return add_step(rows_source(relation.columns), "step_", {"", relation});
+}
+
+std::vector<Evaluator::NullPattern> Rehearsal::split_by_nulls(const SourcePtr& rows,
+                                                              size_t attributes) {
+  return {{rows, std::vector<bool>(attributes)}};
+}
+
+SourcePtr Rehearsal::add_step(SourcePtr rows, const char* prefix, Step step) {
+  rows->name = step.name = prefix + std::to_string(steps_.size() + 1);
+  steps_.push_back(std::move(step));
+  return rows;
+}
+
+}  // namespace incremental_load::plan

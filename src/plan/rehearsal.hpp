@@ -1,0 +1,43 @@
+// A run on paper: the statements that a part would need if some of its sources had changed.
+#pragma once
+
+#include "plan/lookups.hpp"
+#include "plan/refresh.hpp"
+
+namespace incremental_load::plan {
+
+class Rehearsal : public Evaluator {
+ public:
+  // Every step is taken to find rows, and none of them to be NULL.
+  Rehearsal(const Part& part, std::set<SourcePtr> changed);
+
+  const Refresh& refresh() const { return refresh_; }
+  // Whether it would recompute the part on each change. Totals do so only when they lose track.
+  bool recomputes() const { return refresh_.recomputes && !is_additive_; }
+  std::vector<Lookup> lookups() const;
+  // The steps as CTEs of the staging query.
+  std::string sql() const;
+
+  bool has_changes(const Source& source) override;
+  SourcePtr changes(const Source& source, const std::vector<size_t>& attributes) override;
+  SourcePtr store(const Relation& relation) override;
+  std::vector<NullPattern> split_by_nulls(const SourcePtr& rows, size_t attributes) override;
+  Expr fold(const Expr& expression) override { return expression; }
+
+ private:
+  struct Step {
+    std::string name;
+    // None for a source's changes.
+    std::optional<Relation> query;
+    std::string comment = {};
+  };
+
+  SourcePtr add_step(SourcePtr rows, const char* prefix, Step step);
+
+  std::set<SourcePtr> changed_;
+  bool is_additive_;
+  std::vector<Step> steps_;
+  Refresh refresh_;
+};
+
+}  // namespace incremental_load::plan

@@ -1,0 +1,44 @@
+// What planning needs to know of a data type.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+namespace incremental_load::plan {
+
+struct Type {
+  enum class Family { kOther, kInteger, kNumeric, kInterval, kText };
+
+  std::string sql;
+  // Empty for none, and for the default one.
+  std::string collation = {};
+  // The operator that groups and matches its values. Empty if there is none.
+  std::string equality = {};
+  // Equal values are the same in every respect, unlike 1.0 and 1.00.
+  bool equal_is_identical = false;
+  bool is_sortable = false;
+  bool is_hashable = false;
+  // Every value fits in a B-tree entry.
+  bool is_short = false;
+  // A table can have a column of it, which is not so for an anonymous record.
+  bool is_storable = true;
+  Family family = Family::kOther;
+  // Of an integer, in bytes.
+  int width = 0;
+  // A numeric whose values all have the same number of decimals.
+  bool has_fixed_scale = false;
+};
+
+using TypePtr = std::shared_ptr<const Type>;
+
+const TypePtr& boolean_type();
+const TypePtr& integer_type();
+const TypePtr& bigint_type();
+const TypePtr& numeric_type();
+const TypePtr& bytea_type();
+
+// Whether a value of `from` that equals a value of `to` becomes that very value by a cast.
+bool equal_value_casts_exactly(const Type& from, const Type& to);
+
+}  // namespace incremental_load::plan

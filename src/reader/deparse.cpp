@@ -1,0 +1,208 @@
+#include "reader/deparse.hpp"
+
+#include "pg/values.hpp"
+#include "reader/functions.hpp"
+
+extern "C" {
+#include <access/stratnum.h>
+#include <utils/fmgroids.h>
+#include <utils/ruleutils.h>
+#include <utils/typcache.h>
+}
+
+namespace incremental_load::reader {
+namespace {
+
+// More than any change of a time zone's offset, and than any two offsets differ.
+constexpr const char* kShiftOfZone = "25 hours";
+constexpr const char* kGapBetweenZones = "48 hours";
+
+bool is_time(Oid type) { return type == DATEOID || type == TIMESTAMPOID || type == TIMESTAMPTZOID; }
+
+bool is_integer(Oid type) { return type == INT2OID || type == INT4OID || type == INT8OID; }
+
+Oid type_of(const Node* node) { return pg::call(exprType, node); }
+
+Oid family_of(const Node* node) {
+  return pg::call(lookup_type_cache, type_of(node), TYPECACHE_BTREE_OPFAMILY)->btree_opf;
+}
+
+// As days that the unit can last. None for a unit that is not constant or is longer than a year.
+std::optional<int> days_of_unit(Node* unit) {
+  static const std::map<std::string, int> days = {{"second", 0}, {"minute", 0},   {"hour", 0},
+                                                  {"day", 1},    {"week", 7},     {"month", 31},
+                                                  {"quarter", 92}, {"year", 366}};
+  const auto* constant = INCREMENTAL_LOAD_AS(Const, unit);
+  if (constant == nullptr || constant->constisnull) return std::nullopt;
+  const auto found = days.find(pg::lower_case(pg::text_of(constant->constvalue)));
+  return found == days.end() ? std::nullopt : std::optional(found->second);
+}
+
+Node* test_null(Node* value) {
+  auto* test = makeNode(NullTest);
+  test->arg = reinterpret_cast<Expr*>(value);
+  test->nulltesttype = IS_NULL;
+  return as_node(test);
+}
+
+Node* case_when(Node* test, Node* then, Node* otherwise) {
+  auto* when = makeNode(CaseWhen);
+  when->expr = reinterpret_cast<Expr*>(test);
+  when->result = reinterpret_cast<Expr*>(then);
+  auto* result = makeNode(CaseExpr);
+  result->casetype = exprType(otherwise);
+  result->casecollid = exprCollation(otherwise);
+  result->args = lappend(NIL, when);
+  result->defresult = reinterpret_cast<Expr*>(otherwise);
+  return as_node(result);
+}
+
+// Server code. For IS DISTINCT FROM and NULLIF.
+Node* spell_out(Node* node) {
+  auto* equal = static_cast<OpExpr*>(copyObjectImpl(node));
+  NodeSetTag(equal, T_OpExpr);
+  equal->opresulttype = BOOLOID;
+  equal->opcollid = InvalidOid;
+  auto* left = static_cast<Node*>(linitial(equal->args));
+  auto* right = static_cast<Node*>(lsecond(equal->args));
+  if (IsA(node, NullIfExpr)) {
+    return case_when(as_node(equal),
+                     as_node(makeNullConst(exprType(left), exprTypmod(left), exprCollation(left))), left);
+  }
+  const auto negated = [](Node* test) { return as_node(make_notclause(reinterpret_cast<Expr*>(test))); };
+  return case_when(test_null(left), negated(test_null(right)),
+                   case_when(test_null(right), makeBoolConst(true, false), negated(as_node(equal))));
+}
+
+Node* with_case_value(Node* node, Node* value) {
+  if (IsA(node, CaseTestExpr)) return value;
+  return map_children(node, [&](Node* child) { return with_case_value(child, value); });
+}
+
+}  // namespace
+
+Node* with_explicit_operators(Node* node) {
+  if (IsA(node, DistinctExpr) || IsA(node, NullIfExpr)) {
+    return is_built_in(reinterpret_cast<OpExpr*>(node)->opno) ? node : pg::call(spell_out, node);
+  }
+  if (auto* choice = INCREMENTAL_LOAD_AS(CaseExpr, node); choice != nullptr && choice->arg != nullptr) {
+    for (auto* when : pg::elements<CaseWhen>(choice->args)) {
+      auto* test = INCREMENTAL_LOAD_AS(OpExpr, when->expr);
+      if (test == nullptr) throw Unreadable("the query has a CASE on an unusual operator");
+      linitial(test->args) =
+          with_case_value(static_cast<Node*>(linitial(test->args)), as_node(choice->arg));
+    }
+    choice->arg = nullptr;
+  }
+  if (const auto* rows = INCREMENTAL_LOAD_AS(RowCompareExpr, node)) {
+    if (!std::ranges::all_of(pg::oids(rows->opnos), is_built_in)) {
+      throw Unreadable("the query compares rows by an operator that is not built in");
+    }
+  }
+  return node;
+}
+
+Node* Deparser::hole(const plan::Expr& value, const Node* original) {
+  holes_.push_back(value);
+  return pg::call([&] {
+    auto* param = makeNode(Param);
+    param->paramkind = PARAM_EXTERN;
+    param->paramid = static_cast<int>(holes_.size());
+    param->paramtype = exprType(original);
+    param->paramtypmod = exprTypmod(original);
+    param->paramcollid = exprCollation(original);
+    return as_node(param);
+  });
+}
+
+const plan::Expr* Deparser::value_of(Node* node) const {
+  const auto* param = INCREMENTAL_LOAD_AS(Param, node);
+  return param != nullptr && param->paramkind == PARAM_EXTERN ? &holes_[param->paramid - 1] : nullptr;
+}
+
+plan::Expr Deparser::print(Node* node) {
+  if (const plan::Expr* value = value_of(node)) return *value;
+  const plan::Expr result(types_.of(node), pieces(node));
+  if (const auto* constant = INCREMENTAL_LOAD_AS(Const, node)) {
+    return !constant->constisnull && result.type()->equal_is_identical ? result.as_literal() : result;
+  }
+  if (auto comparison = comparison_in(node)) return result.with(std::move(*comparison));
+  if (auto truncation = truncation_in(node)) return result.with(std::move(*truncation));
+  return result;
+}
+
+plan::Expr Deparser::print_untyped(Node* node) { return {plan::boolean_type(), pieces(node)}; }
+
+// Outside quotes, a dollar sign can only start a hole.
+std::vector<plan::Expr::Piece> Deparser::pieces(Node* node) {
+  const std::string text = pg::call(deparse_expression, node, NIL, false, true);
+  std::vector<plan::Expr::Piece> result;
+  size_t copied = 0;
+  char quote = 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (quote != 0 || text[i] == '\'' || text[i] == '"') {
+      quote = quote == 0 ? text[i] : text[i] == quote ? '\0' : quote;
+    } else if (text[i] == '$') {
+      plan::detail::append(result, text.substr(copied, i - copied));
+      size_t digits = 0;
+      plan::detail::append(result, holes_.at(std::stoul(text.substr(i + 1, 10), &digits) - 1));
+      i += digits;
+      copied = i + 1;
+    }
+  }
+  plan::detail::append(result, text.substr(copied));
+  return result;
+}
+
+std::optional<plan::Comparison> Deparser::comparison_in(Node* node) {
+  const auto* test = INCREMENTAL_LOAD_AS(OpExpr, node);
+  if (test == nullptr || list_length(test->args) != 2 || test->opresulttype != BOOLOID) {
+    return std::nullopt;
+  }
+  plan::Exprs operands;
+  int strategy = InvalidStrategy;
+  for (Node* operand : pg::elements<Node>(test->args)) {
+    const auto strategy_for = [&](const Node* value) {
+      return pg::call(get_op_opfamily_strategy, test->opno, family_of(value));
+    };
+    Node* plain = without_relabeling(operand);
+    if (strategy_for(plain) == InvalidStrategy) plain = operand;
+    strategy = strategy_for(plain);
+    const Oid collation = pg::call(exprCollation, static_cast<const Node*>(plain));
+    const bool same_collation = collation == test->inputcollid ||
+                                (strategy == BTEqualStrategyNumber && is_deterministic(collation) &&
+                                 is_deterministic(test->inputcollid));
+    if (strategy == InvalidStrategy || !same_collation) return std::nullopt;
+    operands.push_back(print(plain));
+  }
+  if (operands[0].type()->equality != operands[1].type()->equality) return std::nullopt;
+  using Kind = plan::Comparison::Kind;
+  return plan::Comparison{strategy == BTEqualStrategyNumber ? Kind::kEqual : Kind::kOrder,
+                          operands[0], operands[1]};
+}
+
+std::optional<plan::Truncation> Deparser::truncation_in(Node* node) {
+  const auto* call = INCREMENTAL_LOAD_AS(FuncExpr, node);
+  if (call == nullptr || !is_built_in(call->funcid) || call->args == NIL) return std::nullopt;
+  const std::vector<Node*> arguments = pg::elements<Node>(call->args);
+  Node* operand = arguments[std::min<size_t>(1, arguments.size() - 1)];
+  const Oid from = type_of(operand);
+  const Oid to = call->funcresulttype;
+  const std::string name = function_name(call->funcid);
+  const bool is_cast = arguments.size() == 1 && (name.starts_with("int") || name == "date" ||
+                                                 name.starts_with("timestamp"));
+  if (is_cast && is_integer(from) && is_integer(to) && name.size() == 4) {
+    return plan::Truncation{print(operand), "", ""};
+  }
+  if (!is_time(from) || !is_time(to)) return std::nullopt;
+  if (name == "timezone") return plan::Truncation{print(operand), kGapBetweenZones, kGapBetweenZones};
+  const std::optional<int> days = name == "date_trunc" ? days_of_unit(arguments.front())
+                                  : is_cast            ? std::optional(1)
+                                                       : std::nullopt;
+  if (!days) return std::nullopt;
+  if (*days == 0) return plan::Truncation{print(operand), "", "1 hour"};
+  const std::string shift = from == TIMESTAMPTZOID || to == TIMESTAMPTZOID ? kShiftOfZone : "";
+  return plan::Truncation{print(operand), shift, std::to_string(*days) + " days " + shift};
+}
+
+}  // namespace incremental_load::reader

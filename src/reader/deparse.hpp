@@ -1,0 +1,36 @@
+// Has the server print an expression whose columns have been replaced by holes.
+#pragma once
+
+#include "plan/expression.hpp"
+#include "reader/nodes.hpp"
+#include "reader/types.hpp"
+
+namespace incremental_load::reader {
+
+class Deparser {
+ public:
+  explicit Deparser(Types& types) : types_(types) {}
+
+  // A node that stands for the value, with the type and collation of `original`.
+  Node* hole(const plan::Expr& value, const Node* original);
+  // Null unless the node is a hole.
+  const plan::Expr* value_of(Node* node) const;
+
+  // With what the rules can use: whether it is a comparison, a truncation or a literal.
+  plan::Expr print(Node* node);
+  // For what is no value, such as XMLTABLE.
+  plan::Expr print_untyped(Node* node);
+
+ private:
+  std::vector<plan::Expr::Piece> pieces(Node* node);
+  std::optional<plan::Comparison> comparison_in(Node* node);
+  std::optional<plan::Truncation> truncation_in(Node* node);
+
+  Types& types_;
+  plan::Exprs holes_;
+};
+
+// The same node, unless its SQL would name an operator without its schema.
+Node* with_explicit_operators(Node* node);
+
+}  // namespace incremental_load::reader

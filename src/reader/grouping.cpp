@@ -1,0 +1,202 @@
+// Reads GROUP BY and aggregate calls.
+#include "plan/additive/calls.hpp"
+#include "plan/lowering.hpp"
+#include "reader/expressions.hpp"
+#include "reader/functions.hpp"
+
+extern "C" {
+#include <catalog/pg_aggregate.h>
+#include <parser/parse_agg.h>
+}
+
+namespace incremental_load::reader {
+namespace {
+
+using Kind = plan::AggregateCall::Kind;
+
+bool is_equal(const Node* left, const Node* right) {
+  return pg::call(equal, static_cast<const void*>(left), static_cast<const void*>(right));
+}
+
+void add_once(std::vector<Node*>& nodes, Node* node) {
+  if (std::ranges::none_of(nodes, [&](const Node* other) { return is_equal(other, node); })) {
+    nodes.push_back(node);
+  }
+}
+
+// What the expressions above the grouping read of this level.
+struct Uses {
+  std::vector<Node*> calls;
+  std::vector<Node*> groupings;
+  // Columns that are not grouped by, which SQL allows if a primary key is.
+  std::vector<Node*> dependents;
+};
+
+Uses find_uses(Node* above, const std::vector<Node*>& keys) {
+  Uses uses;
+  walk(above, [&](Node* node, int depth) {
+    const auto is_own = [&](Index levels) { return static_cast<int>(levels) == depth; };
+    const bool is_column = IsA(node, Var) && is_own(reinterpret_cast<Var*>(node)->varlevelsup);
+    if (depth == 0 || is_column) {
+      const Node* own = seen_from_outside(node, depth);
+      if (std::ranges::any_of(keys, [&](const Node* key) { return is_equal(key, own); })) return false;
+    }
+    std::vector<Node*>* found = is_column ? &uses.dependents : nullptr;
+    if (IsA(node, Aggref) && is_own(reinterpret_cast<Aggref*>(node)->agglevelsup)) found = &uses.calls;
+    if (IsA(node, GroupingFunc) && is_own(reinterpret_cast<GroupingFunc*>(node)->agglevelsup)) {
+      found = &uses.groupings;
+    }
+    if (found != nullptr) add_once(*found, seen_from_outside(node, depth));
+    return found == nullptr;
+  });
+  return uses;
+}
+
+Kind kind_of(const Aggref& call, const plan::Type* argument) {
+  if (!is_built_in(call.aggfnoid) || call.aggorder != NIL) return Kind::kOther;
+  const std::string name = function_name(call.aggfnoid);
+  if (name == "count") return Kind::kCount;
+  if (argument == nullptr) return Kind::kOther;
+  if ((name == "sum" || name == "avg") && plan::can_be_summed(*argument)) {
+    return name == "sum" ? Kind::kSum : Kind::kAverage;
+  }
+  if (!argument->is_sortable || !argument->is_storable) return Kind::kOther;
+  if (name == "min" || name == "bool_and" || name == "every") return Kind::kLeast;
+  return name == "max" || name == "bool_or" ? Kind::kGreatest : Kind::kOther;
+}
+
+class GroupingReader {
+ public:
+  GroupingReader(Level& level, plan::OpPtr rows)
+      : level_(level), query_(*level.query), reader_(level, std::move(rows)) {}
+
+  plan::OpPtr read(Node* above) {
+    std::vector<Node*> nodes;
+    for (const auto* clause : pg::elements<SortGroupClause>(query_.groupClause)) {
+      nodes.push_back(grouped_expression(query_, *clause));
+    }
+    const Uses uses = find_uses(above, nodes);
+    plan::Columns columns = reader_.add_columns(nodes);
+    for (size_t i = 0; i < columns.size(); ++i) {
+      by_reference_.emplace(list_nth_node(SortGroupClause, query_.groupClause, i)->tleSortGroupRef,
+                            columns[i]);
+    }
+    plan::GroupingSets request{{plan::as_list(plan::as_set(columns))}, {}, {}};
+    plan::Aggregate& node = request.aggregate;
+    for (Node* dependent : uses.dependents) {
+      nodes.push_back(dependent);
+      columns.push_back(add_dependent(reader_.add_columns({dependent}).front(), node));
+    }
+    for (Node* call : uses.calls) {
+      nodes.push_back(call);
+      columns.push_back(node.calls.emplace_back(read_call(*reinterpret_cast<Aggref*>(call))).result);
+    }
+
+    plan::OpPtr rows;
+    if (query_.groupingSets == NIL && uses.groupings.empty()) {
+      rows = plan::make(node, {reader_.rows()});
+    } else {
+      rows = read_sets(request, uses.groupings, columns);
+      nodes.insert(nodes.end(), uses.groupings.begin(), uses.groupings.end());
+    }
+    for (size_t i = 0; i < nodes.size(); ++i) level_.computed.emplace_back(nodes[i], columns[i]);
+    return rows;
+  }
+
+ private:
+  static plan::Column add_dependent(const plan::Column& column, plan::Aggregate& node) {
+    if (std::ranges::find(node.keys, column) != node.keys.end()) return column;
+    if (plan::has_equality(column) && column.type()->is_sortable) return node.dependents.emplace_back(column);
+    if (column.type()->sql.ends_with("[]")) {
+      throw Unreadable("the query shows an ungrouped array of a type that has no equality");
+    }
+    const plan::Expr any_value = plan::sql(column.type(), "(array_agg(", column, "))[1]");
+    return node.calls.emplace_back(plan::AggregateCall{plan::Column(column.type()), any_value}).result;
+  }
+
+  plan::AggregateCall read_call(Aggref& call) {
+    Node* first = call.args == NIL ? nullptr : as_node(linitial_node(TargetEntry, call.args)->expr);
+    const plan::TypePtr type = first != nullptr ? level_.context.types.of(first) : nullptr;
+    const Kind kind = kind_of(call, type.get());
+    if (kind == Kind::kOther) return read_other_call(call);
+    // These ignore NULLs, so FILTER can be part of the argument.
+    std::optional<plan::Expr> argument;
+    if (first != nullptr) argument = reader_.read(first);
+    if (call.aggfilter != nullptr) {
+      const plan::Expr value = argument.value_or(plan::number(1));
+      argument = plan::sql(value.type(), "CASE WHEN ", reader_.read(as_node(call.aggfilter)), " THEN ",
+                           value, " END");
+    }
+    const bool is_distinct = call.aggdistinct != NIL && kind != Kind::kLeast && kind != Kind::kGreatest;
+    return plan::additive_call(kind, function_name(call.aggfnoid),
+                               argument ? std::optional(column_for(*argument)) : std::nullopt,
+                               is_distinct);
+  }
+
+  plan::Column column_for(const plan::Expr& value) {
+    const auto known = std::ranges::find(arguments_, value, &plan::Definition::value);
+    if (known != arguments_.end()) return known->column;
+    return arguments_.emplace_back(plan::Definition{reader_.add_column(value), value}).column;
+  }
+
+  // The arguments stay inside the call, where FILTER guards them.
+  plan::AggregateCall read_other_call(Aggref& call) {
+    Node* printed = map_children(as_node(&call), [&](Node* child) { return reader_.with_holes(child); });
+    auto& copy = *reinterpret_cast<Aggref*>(printed);
+    plan::Expr text = level_.context.deparser.print(printed);
+    // A call that reads only an outer query's columns would be taken for that query's.
+    if (!text.columns().empty() && !plan::overlap(text.columns(), reader_.rows()->columns)) {
+      Node* always = pg::call(makeBoolConst, true, false);
+      const plan::Expr test = copy.aggfilter != nullptr
+                                  ? level_.context.deparser.print(as_node(copy.aggfilter))
+                                  : plan::condition("true");
+      copy.aggfilter = reinterpret_cast<Expr*>(level_.context.deparser.hole(reader_.add_column(test), always));
+      text = level_.context.deparser.print(printed);
+    }
+    return {plan::Column(text.type()), text};
+  }
+
+  plan::Columns referenced(const List* references) const {
+    plan::Columns columns;
+    for (int i = 0; i < list_length(references); ++i) {
+      columns.push_back(by_reference_.at(list_nth_int(references, i)));
+    }
+    return columns;
+  }
+
+  // Replaces `columns` by the result's, and adds those of the GROUPING() calls.
+  plan::OpPtr read_sets(plan::GroupingSets& request, const std::vector<Node*>& groupings,
+                        plan::Columns& columns) {
+    const plan::Aggregate& node = request.aggregate;
+    if (query_.groupingSets == NIL) request.sets = {plan::as_set(node.keys)};
+    const List* sets = pg::call(expand_grouping_sets, query_.groupingSets, query_.groupDistinct, -1);
+    for (const List* set : pg::elements<List>(sets)) request.sets.push_back(plan::as_set(referenced(set)));
+    for (Node* grouping : groupings) {
+      request.groupings.push_back(referenced(reinterpret_cast<GroupingFunc*>(grouping)->refs));
+    }
+    level_.context.count_operators(request.sets.size() * (1 + reader_.rows()->size / 4));
+    const plan::Relation result = plan::grouping_sets(reader_.rows(), request);
+    plan::Columns inner = node.keys;
+    inner.insert(inner.end(), node.dependents.begin(), node.dependents.end());
+    for (const plan::AggregateCall& call : node.calls) inner.push_back(call.result);
+    for (plan::Column& column : columns) {
+      column = result.columns[std::ranges::find(inner, column) - inner.begin()];
+    }
+    columns.insert(columns.end(), result.columns.begin() + std::ssize(inner), result.columns.end());
+    return result.op;
+  }
+
+  Level& level_;
+  Query& query_;
+  ExpressionReader reader_;
+  std::map<Index, plan::Column> by_reference_;
+  plan::Definitions arguments_;
+};
+
+}  // namespace
+
+plan::OpPtr read_grouping(Level& level, plan::OpPtr rows, Node* above) {
+  return GroupingReader(level, std::move(rows)).read(above);
+}
+
+}  // namespace incremental_load::reader

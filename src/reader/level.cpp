@@ -1,0 +1,57 @@
+#include "reader/level.hpp"
+
+#include "pg/relation.hpp"
+
+extern "C" {
+#include <optimizer/optimizer.h>
+#include <utils/typcache.h>
+}
+
+namespace incremental_load::reader {
+namespace {
+
+constexpr size_t kMostOperators = 2000;
+
+}  // namespace
+
+void Context::count_operators(size_t more) {
+  pg::check_stack();
+  operators += more;
+  if (operators > kMostOperators) {
+    throw Unreadable("the query is too large to plan: written out, it has more than " +
+                     std::to_string(kMostOperators) + " tables, subqueries and grouping sets");
+  }
+}
+
+const plan::Column* Level::find_computed(const Node* node) const {
+  for (const auto& [expression, column] : computed) {
+    if (nodeTag(expression) == nodeTag(node) &&
+        pg::call(equal, static_cast<const void*>(expression), static_cast<const void*>(node))) {
+      return &column;
+    }
+  }
+  return nullptr;
+}
+
+Node* clause_expression(const Query& query, const SortGroupClause& clause) {
+  return as_node(pg::call(get_sortgroupref_tle, clause.tleSortGroupRef, query.targetList)->expr);
+}
+
+Node* grouped_expression(const Query& query, const SortGroupClause& clause) {
+  Node* expression = clause_expression(query, clause);
+  if (clause.eqop != pg::equality_operator(pg::call(exprType, static_cast<const Node*>(expression)))) {
+    throw Unreadable("the query groups by an operator other than its type's equality");
+  }
+  return expression;
+}
+
+std::string sort_direction(const Node* expression, const SortGroupClause& clause) {
+  const TypeCacheEntry& type = *pg::call(lookup_type_cache, pg::call(exprType, expression),
+                                         TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
+  const std::string direction = clause.sortop == type.lt_opr   ? "ASC"
+                                : clause.sortop == type.gt_opr ? "DESC"
+                                                               : "USING " + pg::sql_operator(clause.sortop);
+  return direction + (clause.nulls_first ? " NULLS FIRST" : " NULLS LAST");
+}
+
+}  // namespace incremental_load::reader

@@ -1,0 +1,54 @@
+// One level of a query while it is being read, and what all levels share.
+#pragma once
+
+#include "plan/algebra.hpp"
+#include "reader/deparse.hpp"
+#include "reader/tables.hpp"
+
+namespace incremental_load::reader {
+
+struct Context {
+  Types& types;
+  Tables& tables;
+  Deparser deparser{types};
+  // Counts each reading of a subquery, since a CTE is read for each reference.
+  size_t operators = 0;
+
+  // Throws Unreadable beyond the limit.
+  void count_operators(size_t more);
+};
+
+struct Level {
+  Context& context;
+  Query* query;
+  Level* outer;
+
+  // By range table index and attribute number; 0 is the whole row.
+  std::map<std::pair<int, AttrNumber>, plan::Column> columns = {};
+  // Expressions that have a column by now: groups, aggregates and window functions.
+  std::vector<std::pair<Node*, plan::Column>> computed = {};
+  std::vector<plan::Join::Merged> merged = {};
+
+  Level& up(Index levels) { return levels == 0 ? *this : outer->up(levels - 1); }
+  const plan::Column* find_computed(const Node* node) const;
+};
+
+// select.cpp. `keeps_order` is false where the order of the rows cannot matter.
+plan::Relation read_select(Context& context, Query* query, Level* outer, bool keeps_order = true);
+
+// from_clause.cpp: FROM and WHERE.
+plan::OpPtr read_from(Level& level);
+
+// grouping.cpp: GROUP BY and the aggregates in `above`, the expressions that are evaluated later.
+plan::OpPtr read_grouping(Level& level, plan::OpPtr rows, Node* above);
+
+// windows.cpp
+plan::OpPtr read_windows(Level& level, plan::OpPtr rows);
+
+// The target list's expression that a clause of GROUP BY, ORDER BY or the like refers to.
+Node* clause_expression(const Query& query, const SortGroupClause& clause);
+// Checks that the clause tells values apart by their type's own equality.
+Node* grouped_expression(const Query& query, const SortGroupClause& clause);
+std::string sort_direction(const Node* expression, const SortGroupClause& clause);
+
+}  // namespace incremental_load::reader

@@ -1,0 +1,145 @@
+#include "reader/nodes.hpp"
+
+#include "pg/relation.hpp"
+
+extern "C" {
+#include <access/sysattr.h>
+#include <optimizer/optimizer.h>
+#include <parser/parse_relation.h>
+#include <rewrite/rewriteHandler.h>
+#include <rewrite/rewriteManip.h>
+}
+
+namespace incremental_load::reader {
+namespace {
+
+#if PG_VERSION_NUM >= 160000
+template <typename Function>
+Function* as_callback(Function* function) {
+  return function;
+}
+#else
+template <typename Result>
+auto as_callback(Result (*function)(Node*, void*)) {
+  return reinterpret_cast<Result (*)()>(reinterpret_cast<void (*)()>(function));
+}
+#endif
+
+struct Walk {
+  const Visitor* visit;
+  int depth;
+};
+
+bool walk_step(Node* node, void* context) {
+  const Walk& walk = *static_cast<Walk*>(context);
+  if (node == nullptr || !pg::enter([&] { return (*walk.visit)(node, walk.depth); })) return false;
+  if (!IsA(node, Query)) return expression_tree_walker(node, as_callback(walk_step), context);
+  Walk inner{walk.visit, walk.depth + 1};
+  return query_tree_walker(reinterpret_cast<Query*>(node), as_callback(walk_step), &inner,
+                           QTW_IGNORE_JOINALIASES);
+}
+
+Node* map_step(Node* node, void* context) {
+  const auto& replace = *static_cast<const std::function<Node*(Node*)>*>(context);
+  return node == nullptr ? nullptr : pg::enter([&] { return replace(node); });
+}
+
+void add_conjuncts(Node* condition, std::vector<Node*>& found) {
+  pg::check_stack();
+  const auto* all = INCREMENTAL_LOAD_AS(BoolExpr, condition);
+  if (all != nullptr && all->boolop == AND_EXPR) {
+    for (Node* each : pg::elements<Node>(all->args)) add_conjuncts(each, found);
+  } else if (condition != nullptr) {
+    found.push_back(condition);
+  }
+}
+
+std::set<AttrNumber> columns_in(const Bitmapset* selected) {
+  std::set<AttrNumber> columns;
+  for (int i = bms_next_member(selected, -1); i >= 0; i = bms_next_member(selected, i)) {
+    columns.insert(static_cast<AttrNumber>(i + FirstLowInvalidHeapAttributeNumber));
+  }
+  return columns;
+}
+
+}  // namespace
+
+void walk(Node* node, const Visitor& visit) {
+  Walk start{&visit, 0};
+  pg::call(walk_step, node, static_cast<void*>(&start));
+}
+
+Node* map_children(Node* node, const std::function<Node*(Node*)>& replace) {
+  return pg::call([&] {
+    return expression_tree_mutator(node, as_callback(map_step),
+                                   const_cast<std::function<Node*(Node*)>*>(&replace));
+  });
+}
+
+Node* flatten(Query* query, Node* node) {
+  return pg::call([&] {
+#if PG_VERSION_NUM >= 180000
+    if (query->hasGroupRTE) node = flatten_group_exprs(nullptr, query, node);
+#endif
+#if PG_VERSION_NUM >= 160000
+    return flatten_join_alias_vars(nullptr, query, node);
+#else
+    return flatten_join_alias_vars(query, node);
+#endif
+  });
+}
+
+Node* seen_from_outside(Node* node, int levels) {
+  if (levels == 0) return node;
+  Node* copy = copy_of(node);
+  pg::call(IncrementVarSublevelsUp, copy, -levels, levels);
+  return copy;
+}
+
+Node* without_relabeling(Node* node) {
+  while (auto* relabel = INCREMENTAL_LOAD_AS(RelabelType, node)) node = as_node(relabel->arg);
+  return node;
+}
+
+std::vector<Node*> conjuncts(Node* condition) {
+  std::vector<Node*> found;
+  add_conjuncts(condition, found);
+  return found;
+}
+
+std::optional<Permission> permission_of([[maybe_unused]] const Query& query,
+                                        const RangeTblEntry& entry) {
+#if PG_VERSION_NUM >= 160000
+  if (entry.perminfoindex == 0) return std::nullopt;
+  const auto& need =
+      *static_cast<RTEPermissionInfo*>(list_nth(query.rteperminfos, entry.perminfoindex - 1));
+#else
+  if (entry.rtekind != RTE_RELATION) return std::nullopt;
+  const RangeTblEntry& need = entry;
+#endif
+  if ((need.requiredPerms & ACL_SELECT) == 0) return std::nullopt;
+  return Permission{need.relid, need.checkAsUser, columns_in(need.selectedCols)};
+}
+
+Node* virtual_column([[maybe_unused]] Relation relation, [[maybe_unused]] AttrNumber number) {
+#if PG_VERSION_NUM >= 180000
+  if (TupleDescAttr(RelationGetDescr(relation), number - 1)->attgenerated ==
+      ATTRIBUTE_GENERATED_VIRTUAL) {
+    return pg::call(build_generation_expression, relation, int{number});
+  }
+#endif
+  return nullptr;
+}
+
+Query* expand_view(Oid view) {
+  const pg::OpenRelation relation(view, AccessShareLock);
+  Query* query = copy_of(pg::call(get_view_query, relation.get()));
+  return pg::call([&] {
+    AcquireRewriteLocks(query, true, false);
+    query->querySource = QSRC_ORIGINAL;
+    query->canSetTag = true;
+    return linitial_node(Query, QueryRewrite(query));
+  });
+}
+
+}  // namespace incremental_load::reader

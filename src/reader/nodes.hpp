@@ -1,0 +1,67 @@
+// The server's query trees, with the differences between its versions smoothed over.
+#pragma once
+
+#include "pg/error.hpp"
+
+extern "C" {
+#include <nodes/makefuncs.h>
+#include <nodes/nodeFuncs.h>
+#include <nodes/parsenodes.h>
+}
+
+namespace incremental_load::reader {
+
+// Thrown where the algebra cannot express a query. Such a load is right, but recomputes in full.
+struct Unreadable : std::exception {
+  explicit Unreadable(std::string why) : reason(std::move(why)) {}
+  const char* what() const noexcept override { return reason.c_str(); }
+
+  std::string reason;
+};
+
+template <typename Pointer>
+Node* as_node(Pointer* pointer) {
+  return reinterpret_cast<Node*>(pointer);
+}
+
+// Null unless the node is of that kind.
+#define INCREMENTAL_LOAD_AS(Kind, node) \
+  ((node) != nullptr && IsA(node, Kind) ? reinterpret_cast<Kind*>(node) : nullptr)
+
+template <typename Kind>
+Kind* copy_of(Kind* node) {
+  return static_cast<Kind*>(pg::call(copyObjectImpl, static_cast<const void*>(node)));
+}
+
+// Visits the node and all below it, subqueries included, with the number of query levels that
+// have been entered. The visitor returns whether to go below the node.
+using Visitor = std::function<bool(Node*, int depth)>;
+void walk(Node* node, const Visitor& visit);
+
+// A copy of the node with each direct child replaced.
+Node* map_children(Node* node, const std::function<Node*(Node*)>& replace);
+
+// With join aliases and grouped expressions written out.
+Node* flatten(Query* query, Node* node);
+// The node as the query `levels` further out would have written it.
+Node* seen_from_outside(Node* node, int levels);
+Node* without_relabeling(Node* node);
+std::vector<Node*> conjuncts(Node* condition);
+
+// A range table entry's need for SELECT.
+struct Permission {
+  Oid relation;
+  // InvalidOid for whoever runs the query.
+  Oid role;
+  // 0 stands for the whole row.
+  std::set<AttrNumber> columns;
+};
+std::optional<Permission> permission_of(const Query& query, const RangeTblEntry& entry);
+
+// Null unless the column is computed when it is read.
+Node* virtual_column(Relation relation, AttrNumber number);
+
+// A view's query, with the views under it and their row security written out.
+Query* expand_view(Oid view);
+
+}  // namespace incremental_load::reader

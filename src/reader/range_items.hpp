@@ -1,0 +1,11 @@
+// Reads one item of FROM: a table, a subquery, a CTE, a function or VALUES.
+#pragma once
+
+#include "reader/level.hpp"
+
+namespace incremental_load::reader {
+
+// Enters the item's columns in the level.
+plan::OpPtr read_range_item(Level& level, int index);
+
+}  // namespace incremental_load::reader

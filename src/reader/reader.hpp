@@ -1,0 +1,13 @@
+// Reads an analysed query into the algebra.
+#pragma once
+
+#include "plan/algebra.hpp"
+#include "reader/nodes.hpp"
+#include "reader/tables.hpp"
+
+namespace incremental_load::reader {
+
+// For a query whose views are expanded. Throws Unreadable.
+plan::Relation read_query(Query* query, Types& types, Tables& tables);
+
+}  // namespace incremental_load::reader

@@ -1,0 +1,160 @@
+// Reads one SELECT, clause by clause in the order of their evaluation.
+#include "plan/lowering.hpp"
+#include "reader/expressions.hpp"
+
+extern "C" {
+#include <parser/parsetree.h>
+}
+
+namespace incremental_load::reader {
+namespace {
+
+plan::Relation read_set_operation(Level& level, Node* node);
+
+// Chains of one kind of UNION become one operator.
+void add_operands(Level& level, const SetOperationStmt& parent, Node* node,
+                  std::vector<plan::Relation>& operands) {
+  pg::check_stack();
+  const auto* step = INCREMENTAL_LOAD_AS(SetOperationStmt, node);
+  const auto same = [](const void* left, const void* right) { return pg::call(equal, left, right); };
+  if (step == &parent ||
+      (step != nullptr && step->op == SETOP_UNION && parent.op == SETOP_UNION &&
+       step->all == parent.all && same(step->colTypes, parent.colTypes) &&
+       same(step->colCollations, parent.colCollations))) {
+    add_operands(level, parent, step->larg, operands);
+    add_operands(level, parent, step->rarg, operands);
+  } else {
+    operands.push_back(read_set_operation(level, node));
+  }
+}
+
+plan::Relation read_set_operation(Level& level, Node* node) {
+  if (const auto* leaf = INCREMENTAL_LOAD_AS(RangeTblRef, node)) {
+    return read_select(level.context, rt_fetch(leaf->rtindex, level.query->rtable)->subquery, &level, false);
+  }
+  const auto& step = *reinterpret_cast<SetOperationStmt*>(node);
+  std::vector<plan::Relation> operands;
+  add_operands(level, step, node, operands);
+  std::vector<plan::TypePtr> types;
+  for (int i = 0; i < list_length(step.colTypes); ++i) {
+    types.push_back(level.context.types.get(list_nth_oid(step.colTypes, i), list_nth_int(step.colTypmods, i),
+                                            list_nth_oid(step.colCollations, i)));
+  }
+  if (types.empty()) throw Unreadable("the query has a set operation without columns");
+  const auto operation = step.op == SETOP_UNION       ? plan::SetOperation::kUnion
+                         : step.op == SETOP_INTERSECT ? plan::SetOperation::kIntersect
+                                                      : plan::SetOperation::kExcept;
+  return plan::set_operation(operation, step.all, operands, types);
+}
+
+class SelectReader {
+ public:
+  SelectReader(Context& context, Query* query, Level* outer)
+      : query_(*query), level_{context, &query_, outer} {
+    query_.targetList = reinterpret_cast<List*>(flatten(query, as_node(query->targetList)));
+    query_.havingQual = flatten(query, query->havingQual);
+    entries_ = pg::elements<TargetEntry>(query_.targetList);
+  }
+
+  plan::Relation read(bool keeps_order) {
+    level_.context.count_operators(1);
+    if (query_.setOperations != nullptr) {
+      plan::Relation all = read_set_operation(level_, query_.setOperations);
+      rows_ = all.op;
+      columns_ = std::move(all.columns);
+    } else {
+      read_body();
+    }
+    read_distinct();
+    read_order(keeps_order);
+    plan::Exprs outputs;
+    for (size_t i = 0; i < entries_.size(); ++i) {
+      if (!entries_[i]->resjunk) outputs.emplace_back(columns_[i]);
+    }
+    return plan::compute(rows_, outputs);
+  }
+
+ private:
+  void read_body() {
+    rows_ = read_from(level_);
+    if (query_.hasAggs || query_.groupClause != NIL || query_.groupingSets != NIL ||
+        query_.havingQual != nullptr) {
+      List* above = pg::call([&] { return lappend(list_copy(query_.targetList), query_.havingQual); });
+      ExpressionReader having(level_, read_grouping(level_, rows_, as_node(above)));
+      having.require(conjuncts(query_.havingQual));
+      rows_ = having.rows();
+    }
+    if (query_.hasWindowFuncs) rows_ = read_windows(level_, rows_);
+    ExpressionReader reader(level_, rows_);
+    std::vector<Node*> nodes;
+    for (const TargetEntry* entry : entries_) nodes.push_back(as_node(entry->expr));
+    columns_ = reader.add_columns(nodes);
+    // A constant that is grouped by is NULL in the sets that leave it out.
+    for (const auto* clause : pg::elements<SortGroupClause>(query_.groupClause)) {
+      const size_t position = position_of(*clause);
+      columns_[position] = *level_.find_computed(nodes[position]);
+    }
+    rows_ = reader.rows();
+  }
+
+  size_t position_of(const SortGroupClause& clause) const {
+    return std::ranges::find(entries_, clause.tleSortGroupRef, &TargetEntry::ressortgroupref) -
+           entries_.begin();
+  }
+
+  plan::SortKeys sort_keys() const {
+    plan::SortKeys keys;
+    for (const auto* clause : pg::elements<SortGroupClause>(query_.sortClause)) {
+      keys.push_back({columns_[position_of(*clause)],
+                      sort_direction(clause_expression(query_, *clause), *clause)});
+    }
+    return keys;
+  }
+
+  void read_distinct() {
+    if (query_.distinctClause == NIL) return;
+    plan::ColumnSet keys;
+    for (const auto* clause : pg::elements<SortGroupClause>(query_.distinctClause)) {
+      grouped_expression(query_, *clause);
+      keys.insert(columns_[position_of(*clause)]);
+    }
+    rows_ = query_.hasDistinctOn ? plan::make(plan::DistinctOn{plan::as_list(keys), sort_keys()}, {rows_})
+                                 : plan::distinct(rows_, plan::as_list(keys));
+  }
+
+  void read_order(bool keeps_order) {
+    plan::Order node{sort_keys()};
+    if (query_.limitOffset != nullptr) node.offset = read_count(query_.limitOffset, 0);
+    if (query_.limitCount != nullptr) node.count = read_count(query_.limitCount, std::nullopt);
+    node.with_ties = query_.limitOption == LIMIT_OPTION_WITH_TIES;
+    if (!node.only_sorts() || (keeps_order && !node.keys.empty())) {
+      rows_ = plan::make(std::move(node), {rows_});
+    }
+  }
+
+  // None for NULL, and for the value that has no effect.
+  std::optional<plan::Expr> read_count(Node* node, std::optional<int64> idle) {
+    Node* plain = pg::call(strip_implicit_coercions, node);
+    const auto* constant = INCREMENTAL_LOAD_AS(Const, plain);
+    if (constant != nullptr && constant->constisnull) return std::nullopt;
+    if (constant == nullptr || constant->consttype != INT4OID) return read_constant(level_, node);
+    const int64 count = DatumGetInt32(constant->constvalue);
+    return count == idle ? std::nullopt : std::optional(plan::number(count, plan::bigint_type()));
+  }
+
+  // A copy, since a CTE or a subquery may be read again.
+  Query query_;
+  Level level_;
+  std::vector<TargetEntry*> entries_;
+  plan::OpPtr rows_;
+  // For each entry of the target list.
+  plan::Columns columns_;
+};
+
+}  // namespace
+
+plan::Relation read_select(Context& context, Query* query, Level* outer, bool keeps_order) {
+  return SelectReader(context, query, outer).read(keeps_order);
+}
+
+}  // namespace incremental_load::reader
