@@ -126,7 +126,10 @@ server_init_for_tests() {
 # A library built with SANITIZE=1 needs the sanitizers' runtime loaded before all else.
 sanitizer_environment() {
   [[ -n ${SANITIZE:-} ]] || return 0
-  echo "LD_PRELOAD=$(g++ -print-file-name=libasan.so):$(g++ -print-file-name=libstdc++.so)"
+  local starter=$SANDBOX/start_sanitizer.so
+  [[ -e $starter ]] ||
+    g++ -shared -fPIC -Wl,-z,initfirst -o "$starter" scripts/compat/start_sanitizer.cpp
+  echo "LD_PRELOAD=$(g++ -print-file-name=libasan.so):$(g++ -print-file-name=libstdc++.so):$starter"
   echo "ASAN_OPTIONS=detect_leaks=0:detect_stack_use_after_return=0:abort_on_error=1"
   echo "UBSAN_OPTIONS=print_stacktrace=1:abort_on_error=1"
 }
