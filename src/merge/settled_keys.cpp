@@ -4,16 +4,36 @@
 
 #include "merge/memory.hpp"
 
+extern "C" {
+#include <common/hashfn.h>
+}
+
 namespace incremental_load::merge {
 namespace {
 
-constexpr double kRangesPerRow = 16;
-constexpr double kFewestRanges = 32768;
+constexpr double kWordsPerRow = 0.5;
+constexpr double kFewestWords = 512;
+constexpr size_t kBatch = 256;
 
-size_t range_count(double expected_rows) {
-  const double fit = store_memory_kb() * 1024.0 * BITS_PER_BYTE;
+size_t word_count(double expected_rows) {
+  const double fit = store_memory_kb() * 1024.0 / sizeof(uint64);
   return std::bit_floor(
-      static_cast<size_t>(std::clamp(expected_rows * kRangesPerRow, kFewestRanges, fit)));
+      static_cast<size_t>(std::clamp(expected_rows * kWordsPerRow, kFewestWords, fit)));
+}
+
+uint64& word_of(std::vector<uint64>& filter, uint32 hash) {
+  return filter[hash & (filter.size() - 1)];
+}
+
+uint64 bits_of(uint32 hash) {
+  const uint32 mixed = murmurhash32(hash);
+  uint64 bits = 0;
+  for (const int shift : {0, 6, 12, 18}) bits |= uint64{1} << (mixed >> shift & 63);
+  return bits;
+}
+
+bool may_contain(std::vector<uint64>& filter, uint32 hash) {
+  return (bits_of(hash) & ~word_of(filter, hash)) == 0;
 }
 
 std::vector<pg::Column> key_and_hash(const Layout& layout) {
@@ -26,13 +46,21 @@ std::vector<pg::Column> key_and_hash(const Layout& layout) {
 
 SettledKeys::SettledKeys(const Layout& layout, double expected_rows)
     : layout_(layout),
-      bits_(range_count(expected_rows) * 2),
+      seen_(word_count(expected_rows)),
+      seen_again_(seen_.size() / 16),
       keys_("settled", key_and_hash(layout), std::min(store_memory_kb(), 1024)),
       key_(keys_.descriptor()) {}
 
 void SettledKeys::note(uint32 hash) {
-  const size_t seen = range_of(hash);
-  bits_[bits_[seen] ? seen + 1 : seen] = true;
+  pending_.push_back(hash);
+  if (pending_.size() == kBatch) filter_pending();
+}
+
+void SettledKeys::filter_pending() {
+  for (const uint32 hash : pending_) {
+    word_of(may_contain(seen_, hash) ? seen_again_ : seen_, hash) |= bits_of(hash);
+  }
+  pending_.clear();
 }
 
 void SettledKeys::add(const Datum* values, const bool* nulls, uint32 hash) {
@@ -44,11 +72,13 @@ void SettledKeys::add(const Datum* values, const bool* nulls, uint32 hash) {
 }
 
 void SettledKeys::group_suspects(Grouping& grouping) {
+  filter_pending();
+  if (std::ranges::all_of(seen_again_, std::logical_not{})) return;
   Values values(layout_.descriptor);
   RowBuffer buffer;
   keys_.for_each([&](TupleTableSlot* key) {
     const uint32 hash = DatumGetUInt32(key->tts_values[layout_.key.size()]);
-    if (!bits_[range_of(hash) + 1]) return;
+    if (!may_contain(seen_again_, hash)) return;
     for (size_t i = 0; i < layout_.key.size(); ++i) {
       values.set(layout_.key[i], key->tts_values[i], key->tts_isnull[i]);
     }

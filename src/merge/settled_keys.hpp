@@ -1,7 +1,7 @@
 // The keys of staged rows that never reach the grouping, kept to find duplicates all the same.
 //
-// They are only appended to a store. Two bits for each range of hashes tell which of them may have
-// been staged twice, and just those are grouped.
+// They are only appended to a store. Two Bloom filters tell which of them may have been staged
+// twice, and just those are grouped.
 #pragma once
 
 #include "merge/grouping.hpp"
@@ -20,11 +20,13 @@ class SettledKeys {
   void group_suspects(Grouping& grouping);
 
  private:
-  size_t range_of(uint32 hash) const { return (hash & (bits_.size() / 2 - 1)) * 2; }
+  void filter_pending();
 
   const Layout& layout_;
-  // For each range: whether it was seen, and whether it was seen again.
-  std::vector<bool> bits_;
+  std::vector<uint64> seen_;
+  std::vector<uint64> seen_again_;
+  // A large filter misses the cache. In a batch, those misses overlap.
+  std::vector<uint32> pending_;
   pg::RowStore keys_;
   Values key_;
 };
