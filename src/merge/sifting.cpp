@@ -10,13 +10,21 @@ namespace {
 
 constexpr size_t kBatchRows = 16384;
 
+bool depends_on_other_rows(const pg::Error& error) {
+  return ERRCODE_TO_CATEGORY(error.sqlstate()) != ERRCODE_DATA_EXCEPTION &&
+         error.sqlstate() != ERRCODE_CHECK_VIOLATION &&
+         error.sqlstate() != ERRCODE_NOT_NULL_VIOLATION;
+}
+
 class Sieve {
  public:
-  Sieve(const Writer& writer, const Layout& layout, TupleDesc descriptor, Counts& unwritten)
+  Sieve(const Writer& writer, const Layout& layout, TupleDesc descriptor, Rejects& rejects,
+        Counts& unwritten)
       : writer_(writer),
         layout_(layout),
         descriptor_(descriptor),
         values_(descriptor),
+        rejects_(rejects),
         unwritten_(unwritten),
         failed_(layout),
         reasons_("reasons", {{"reason", TEXTOID}}, store_memory_kb()) {}
@@ -36,7 +44,7 @@ class Sieve {
 
   const ChangeStores& failed() const { return failed_; }
 
-  void reject_failed(Rejects& rejects) {
+  void reject_failed() {
     // A row that cannot be deleted is no fault of the input.
     if (failed_delete_) throw *failed_delete_;
     TupleTableSlot* slot =
@@ -51,7 +59,7 @@ class Sieve {
           tuplestore_gettupleslot(reasons_.tuplestore(), true, true, slot);
           slot_getallattrs(slot);
         });
-        rejects.add(row->tts_values, row->tts_isnull, pg::text_of(slot->tts_values[0]));
+        rejects_.add(row->tts_values, row->tts_isnull, pg::text_of(slot->tts_values[0]));
         pg::call(ExecClearTuple, slot);
       });
     }
@@ -97,6 +105,10 @@ class Sieve {
     const pg::MemoryScope memory;
     if (item.change == Change::kDelete && !failed_delete_) failed_delete_ = error;
     values_.extract(*item.row);
+    if (item.change != Change::kDelete && !depends_on_other_rows(error)) {
+      ++count_of(item.change, unwritten_);
+      return rejects_.add(values_.datums(), values_.nulls(), reason_of(error));
+    }
     failed_.add(item.change, values_.datums(), values_.nulls());
     const Datum reason = pg::text_datum(reason_of(error));
     const bool is_null = false;
@@ -107,6 +119,7 @@ class Sieve {
   const Layout& layout_;
   TupleDesc descriptor_;
   Values values_;
+  Rejects& rejects_;
   Counts& unwritten_;
   std::vector<Item> batch_;
   int64 bytes_ = 0;
@@ -123,10 +136,10 @@ Counts write_or_reject(const Writer& writer, const ChangeStores& changes, const 
   Counts unwritten;
   std::unique_ptr<Sieve> last;
   for (const ChangeStores* rest = &changes; rest->size() > 0; rest = &last->failed()) {
-    auto sieve = std::make_unique<Sieve>(writer, layout, changes.descriptor(), unwritten);
+    auto sieve = std::make_unique<Sieve>(writer, layout, changes.descriptor(), rejects, unwritten);
     sieve->sift(*rest);
     if (sieve->failed().size() == rest->size()) {
-      sieve->reject_failed(rejects);
+      sieve->reject_failed();
       break;
     }
     last = std::move(sieve);
