@@ -5,6 +5,7 @@
 extern "C" {
 #include <access/relation.h>
 #include <catalog/objectaddress.h>
+#include <catalog/partition.h>
 #include <catalog/pg_collation.h>
 #include <catalog/pg_namespace.h>
 #include <catalog/pg_operator.h>
@@ -114,6 +115,12 @@ void require_ownership(Oid relation) {
 }
 
 void lock_for_loading(Oid table) {
+  if (call(get_rel_relispartition, table)) {
+    // A load of the whole excludes those of its partitions, which do not exclude each other.
+    for (const Oid ancestor : oids(call(get_partition_ancestors, table))) {
+      call(LockDatabaseObject, RelationRelationId, ancestor, uint16{0}, ShareLock);
+    }
+  }
   call(LockDatabaseObject, RelationRelationId, table, uint16{0}, ExclusiveLock);
   const OpenRelation open(table, RowExclusiveLock);
 }
