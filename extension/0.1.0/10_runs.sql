@@ -37,8 +37,9 @@ CREATE TABLE incremental_load.reject_log (
     -- The key's values as text, if they fit the target's types.
     key text[],
     -- The members of data that are no columns of the target, and the role that could read them.
+    -- That is a name, so that a dump can be restored where the role does not exist.
     ignored_columns text[] NOT NULL,
-    rejected_as regrole NOT NULL
+    rejected_as name NOT NULL
 );
 CREATE INDEX reject_log_by_run ON incremental_load.reject_log (target, run_id);
 
@@ -67,10 +68,11 @@ COMMENT ON VIEW incremental_load.runs IS 'recent runs and merges that were not i
 
 CREATE VIEW incremental_load.rejects WITH (security_barrier) AS
 SELECT run_id, r.target,
-    CASE WHEN pg_has_role(rejected_as, 'USAGE') THEN data ELSE data - ignored_columns END AS data,
+    CASE WHEN pg_has_role(a.oid, 'USAGE') THEN data ELSE data - ignored_columns END AS data,
     reason
 FROM incremental_load.reject_log r
-JOIN incremental_load.readable_target t ON t.target = r.target;
+JOIN incremental_load.readable_target t ON t.target = r.target
+LEFT JOIN pg_roles a ON a.rolname = rejected_as;
 COMMENT ON VIEW incremental_load.rejects IS 'rows that recent runs and merges turned away';
 
 GRANT SELECT ON incremental_load.runs, incremental_load.rejects TO PUBLIC;

@@ -89,6 +89,7 @@ void Rejects::save() const {
              });
   }
   const Datum ignored = ignored_columns();
+  const Datum role = pg::parse_value(pg::call(GetUserNameFromId, GetUserId(), false), NAMEOID);
   rows_->for_each([&](TupleTableSlot* row) {
     scratch.run([&] {
       log.insert({{"target", target},
@@ -97,7 +98,7 @@ void Rejects::save() const {
                   {"reason", row->tts_values[kReason]},
                   {"key", row->tts_isnull[kKey] ? std::nullopt : pg::Value(row->tts_values[kKey])},
                   {"ignored_columns", ignored},
-                  {"rejected_as", ObjectIdGetDatum(GetUserId())}});
+                  {"rejected_as", role}});
     });
   });
 }
