@@ -147,7 +147,7 @@ class KeyedComparer : public Comparer {
         ERRCODE_CARDINALITY_VIOLATION,
         "duplicate key in the input for " + pg::quoted(pg::display_name(request_.target)),
         request_.bad_row_hint, layout_.key.empty() ? "An empty key allows one row at most." : key);
-    if (mechanics_.on_bad_row == OnBadRow::kError) throw error;
+    if (mechanics_.on_bad_row == OnBadRow::kError) throw pg::Error(error);
     rejects_.add(left_.datums(), left_.nulls(), "duplicate key: " + error.detail());
   }
 
@@ -169,7 +169,8 @@ class KeyedComparer : public Comparer {
       return;
     } else if (is_second && mechanics_.on_missing == OnMissing::kDelete) {
       write(Change::kDelete, &stored, nullptr);
-    } else if (mechanics_.on_change == OnChange::kKeep || same_bytes(stored, *winner_)) {
+    } else if (mechanics_.on_change == OnChange::kKeep || winner_->is_settled ||
+               same_bytes(stored, *winner_)) {
       counts_.unchanged += is_second ? 0 : 1;
     } else if (order_ == nullptr ? differs(*winner_, stored)
                                  : version_order(*winner_, stored) > 0) {

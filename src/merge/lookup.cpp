@@ -33,12 +33,17 @@ std::map<NullPattern, int64> null_patterns(const pg::RowStore& set) {
   return patterns;
 }
 
-bool index_serves(Relation index, const std::vector<pg::Column>& columns) {
+struct IndexFit {
+  bool finds = false;
+  bool proves_unique = false;
+};
+
+IndexFit fit_of(Relation index, const std::vector<pg::Column>& columns) {
   const FormData_pg_index& form = *index->rd_index;
   if (!form.indisvalid || index->rd_rel->relam != BTREE_AM_OID || !pg::call([&] {
         return heap_attisnull(index->rd_indextuple, Anum_pg_index_indpred, nullptr);
       })) {
-    return false;
+    return {};
   }
   size_t leading = 0;
   bool may_be_null = false;
@@ -52,8 +57,21 @@ bool index_serves(Relation index, const std::vector<pg::Column>& columns) {
     }
     may_be_null |= !column->not_null;
   }
-  return leading >= columns.size() ||
-         (form.indisunique && !may_be_null && leading == static_cast<size_t>(form.indnkeyatts));
+  const bool is_unique = form.indisunique && (!may_be_null || form.indnullsnotdistinct) &&
+                         leading == static_cast<size_t>(form.indnkeyatts);
+  return {is_unique || leading >= columns.size(), is_unique && form.indimmediate};
+}
+
+bool has_index(const Target& table, const std::vector<pg::Column>& columns, bool IndexFit::*trait) {
+  // A parent's index says nothing about its inheritance children.
+  if (table.tables().size() > 1 && table.relation()->rd_rel->relkind == RELKIND_RELATION) {
+    return false;
+  }
+  const std::vector<Oid> indexes = pg::oids(pg::call(RelationGetIndexList, table.relation()));
+  return std::ranges::any_of(indexes, [&](Oid index) {
+    const pg::OpenRelation open(index, AccessShareLock);
+    return fit_of(open.get(), columns).*trait;
+  });
 }
 
 // Whether an index on the first type can be searched with a value of the second.
@@ -129,15 +147,11 @@ std::string sql_is_null(const std::string& value, Oid type) {
 }
 
 bool has_index_on(const Target& table, const std::vector<pg::Column>& columns) {
-  // A parent's index says nothing about its inheritance children.
-  if (table.tables().size() > 1 && table.relation()->rd_rel->relkind == RELKIND_RELATION) {
-    return false;
-  }
-  return std::ranges::any_of(pg::oids(pg::call(RelationGetIndexList, table.relation())),
-                             [&](Oid index) {
-                               const pg::OpenRelation open(index, AccessShareLock);
-                               return index_serves(open.get(), columns);
-                             });
+  return has_index(table, columns, &IndexFit::finds);
+}
+
+bool has_unique_index_on(const Target& table, const std::vector<pg::Column>& columns) {
+  return has_index(table, columns, &IndexFit::proves_unique);
 }
 
 std::unique_ptr<pg::Statement> select_all(const Target& table, const Lookup& lookup) {

@@ -32,5 +32,7 @@ std::string sql_is_null(const std::string& value, Oid type);
 
 // Whether an index finds the rows that have given values in these columns, and few others.
 bool has_index_on(const Target& table, const std::vector<pg::Column>& columns);
+// Whether no two rows can have the same values there, NULLs included.
+bool has_unique_index_on(const Target& table, const std::vector<pg::Column>& columns);
 
 }  // namespace incremental_load::merge

@@ -95,9 +95,9 @@ struct Managed {
 
 std::vector<Managed> managed_of(const pg::Options& options) {
   std::vector<Managed> result;
-  const auto add = [&](std::string name, Oid type, bool not_null, auto field, const char* option) {
-    result.push_back(
-        {{.name = std::move(name), .type = type, .not_null = not_null}, field, option});
+  const auto add = [&](const std::string& name, Oid type, bool not_null, auto field,
+                       const char* option) {
+    result.push_back({{.name = name, .type = type, .not_null = not_null}, field, option});
   };
   const History history = history_of(options);
   if (on_missing_of(options, OnMissing::kKeep) == OnMissing::kMark) {

@@ -46,7 +46,7 @@ class Sieve {
 
   void reject_failed() {
     // A row that cannot be deleted is no fault of the input.
-    if (failed_delete_) throw *failed_delete_;
+    if (failed_delete_) throw pg::Error(*failed_delete_);
     TupleTableSlot* slot =
         pg::call(MakeSingleTupleTableSlot, reasons_.descriptor(), &TTSOpsMinimalTuple);
     for (const Change change : kChanges) {
@@ -92,7 +92,7 @@ class Sieve {
       unwritten_.updated += skipped.updated;
       unwritten_.deleted += skipped.deleted;
     } else if (!is_bad_row(*error)) {
-      throw *error;
+      throw pg::Error(*error);
     } else if (items.size() > 1) {
       write(items.first(items.size() / 2));
       write(items.subspan(items.size() / 2));

@@ -36,12 +36,20 @@ TargetScan::TargetScan(const Request& request, const Target& target, const Key& 
 
 bool TargetScan::reads_scope() const { return mechanics_.on_missing != OnMissing::kKeep; }
 
-bool TargetScan::begin_lockstep() {
-  // Otherwise a stored row can need the staged values although its twin was found.
-  if (!request_.scope.everything || mechanics_.on_missing != OnMissing::kDelete ||
-      mechanics_.history == History::kSatellite || target_.pages() < kFewestPagesForLockstep) {
+bool TargetScan::gains_from_lockstep() const {
+  if (target_.pages() < kFewestPagesForLockstep || mechanics_.history == History::kSatellite) {
     return false;
   }
+  const bool reads_most =
+      reads_scope() ? request_.scope.everything
+                    : request_.staging.estimated_rows > kManyKeys * target_.estimated_rows();
+  // A second stored row with the key would need the staged values, unless it is simply deleted.
+  return reads_most && (mechanics_.on_missing == OnMissing::kDelete ||
+                        has_unique_index_on(target_, layout_.target_columns(layout_.key)));
+}
+
+bool TargetScan::begin_lockstep() {
+  if (!gains_from_lockstep()) return false;
   // Both scans must begin at their first page.
   settings_.emplace().set("synchronize_seqscans", "off");
   cursor_.emplace(select_all(target_, lookup()));

@@ -14,9 +14,9 @@ class TargetScan {
  public:
   TargetScan(const Request& request, const Target& target, const Key& key);
 
-  // Lets cancel() find rows. False unless the whole target is read, and is large enough to gain.
+  // Lets cancel() find rows. False unless much of a large target is to be compared.
   bool begin_lockstep();
-  // Whether the row has an identical stored one, which read() then leaves out.
+  // Whether the row has an identical stored one, which on_missing then spares.
   bool cancel(const Row& staged) { return lockstep_ && lockstep_->cancel(staged); }
   // For each staged row, before read().
   void note_key(const Datum* values, const bool* nulls);
@@ -27,6 +27,7 @@ class TargetScan {
   enum class Repeats { kNever, kPossible };
 
   bool reads_scope() const;
+  bool gains_from_lockstep() const;
   Lookup lookup() const;
   void read_scope(const RowVisitor& add);
   pg::RowConsumer adder(const RowVisitor& add, bool in_scope, Repeats repeats);

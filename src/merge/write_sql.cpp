@@ -126,7 +126,7 @@ WriteSql::Assignments WriteSql::carried_values(Change change) const {
 
 std::string WriteSql::write_version(Change change) const {
   const bool closes = mechanics_.history == History::kScd2 && change != Change::kReturn;
-  const std::string close = closes ? update({{mechanics_.managed.valid_to, "$1"}}) : "";
+  std::string close = closes ? update({{mechanics_.managed.valid_to, "$1"}}) : "";
   if (closes && change == Change::kDelete) return close;
   Assignments values = staged_values(change);
   append(values, carried_values(change));
