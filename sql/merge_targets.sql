@@ -46,6 +46,17 @@ BEGIN;
 SELECT feed($$(7, 'a')$$, 'badge');
 INSERT INTO staff VALUES (7, NULL);
 COMMIT;
+-- A restricted operation, as when another role runs a load, may leave no check waiting.
+CREATE MATERIALIZED VIEW restricted AS SELECT merged('staging', 'badge') WITH NO DATA;
+BEGIN;
+UPDATE staging SET id = 2;
+REFRESH MATERIALIZED VIEW restricted;
+TABLE restricted;
+INSERT INTO badge VALUES (8, 'deferred again');
+UPDATE staging SET id = 9;
+INSERT INTO staff VALUES (8, NULL);
+REFRESH MATERIALIZED VIEW restricted;
+ROLLBACK;
 
 -- Triggers fire, with transition tables too, and not for a kind of change that there is none of.
 CREATE TABLE watched (id int PRIMARY KEY, email text);
