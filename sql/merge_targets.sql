@@ -47,7 +47,8 @@ SELECT feed($$(7, 'a')$$, 'badge');
 INSERT INTO staff VALUES (7, NULL);
 COMMIT;
 -- A restricted operation, as when another role runs a load, may leave no check waiting.
-CREATE MATERIALIZED VIEW restricted AS SELECT merged('staging', 'badge') WITH NO DATA;
+CREATE MATERIALIZED VIEW restricted AS
+SELECT merged('merge_targets.staging', 'merge_targets.badge') WITH NO DATA;
 BEGIN;
 UPDATE staging SET id = 2;
 REFRESH MATERIALIZED VIEW restricted;
