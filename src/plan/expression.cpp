@@ -116,8 +116,9 @@ Expr cast(const Expr& value, const TypePtr& type) {
   const std::string collate =
       same_collation || type->collation.empty() ? "" : " COLLATE " + type->collation;
   const Expr result = sql(type, value, "::" + type->sql + collate);
- const bool keeps_value = value.type()->family == Type::Family::kInteger && type->family == Type::Family::kInteger;
- return keeps_value ? result.with(Truncation{value, "", ""}) : result;
+  const bool keeps_value =
+      value.type()->family == Type::Family::kInteger && type->family == Type::Family::kInteger;
+  return keeps_value ? result.with(Truncation{value, "", ""}) : result;
 }
 
 Expr null_of(const TypePtr& type) {

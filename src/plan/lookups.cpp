@@ -43,7 +43,8 @@ Lookup lookup_in(const Op& op, const Scan& node, const Context& context) {
   for (const Expr& each : context.conditions) {
     const Comparison* test = each.comparison();
     if (test == nullptr) continue;
-    for (const auto& [own, other] : {Link{test->left, test->right}, Link{test->right, test->left}}) {
+    for (const auto& [own, other] :
+         {Link{test->left, test->right}, Link{test->right, test->left}}) {
       const bool varies = !other.columns().empty() || !other.parameters().empty() ||
                           test->kind == Comparison::Kind::kAtLeast;
       if (!is_of_table(own, op) || !varies || !is_subset(other.columns(), context.bound)) continue;
@@ -63,7 +64,8 @@ Lookup lookup_in(const Op& op, const Scan& node, const Context& context) {
 bool is_reached(const OpPtr& op, const Context& context) {
   bool has_rows = false;
   for_each_op(op, [&](const OpPtr& each) {
-    has_rows |= each->as<Scan>() != nullptr && each->as<Scan>()->source->kind == Source::Kind::kRows;
+    has_rows |=
+        each->as<Scan>() != nullptr && each->as<Scan>()->source->kind == Source::Kind::kRows;
   });
   return has_rows || overlap(op->free, context.bound) ||
          !links(context.conditions, context.bound, op->columns).empty();

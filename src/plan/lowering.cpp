@@ -31,7 +31,8 @@ Relation compare_sides(SetOperation operation, bool keeps_duplicates, const Rela
                        const Relation& right, std::vector<TypePtr> types) {
   types.insert(types.end(), 2, integer_type());
   Relation both = concatenate(
-      {with_values(left, {number(1), number(0)}), with_values(right, {number(0), number(1)})}, types);
+      {with_values(left, {number(1), number(0)}), with_values(right, {number(0), number(1)})},
+      types);
   AggregateCalls counts;
   for (int i = 0; i < 2; ++i) {
     counts.push_back(additive_call(AggregateCall::Kind::kSum, "sum", both.columns.back()));

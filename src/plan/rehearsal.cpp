@@ -29,7 +29,8 @@ std::string Rehearsal::sql() const {
     if (!step.query) {
       comments += "-- " + step.name + ": " + step.comment + "\n";
     } else {
-      steps += (steps.empty() ? "WITH " : ",\n") + step.name + " AS (" + print(*step.query).sql + ")";
+      steps +=
+          (steps.empty() ? "WITH " : ",\n") + step.name + " AS (" + print(*step.query).sql + ")";
     }
   }
   std::string queries;
@@ -40,7 +41,8 @@ std::string Rehearsal::sql() const {
 }
 
 bool Rehearsal::has_changes(const Source& source) {
-  return std::ranges::any_of(changed_, [&](const SourcePtr& each) { return each.get() == &source; });
+  return std::ranges::any_of(changed_,
+                             [&](const SourcePtr& each) { return each.get() == &source; });
 }
 
 SourcePtr Rehearsal::changes(const Source& source, const std::vector<size_t>& attributes) {

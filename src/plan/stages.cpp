@@ -83,7 +83,8 @@ OpPtr Stages::stage(const OpPtr& whole, const ColumnSet& needed_above) {
   if (!std::ranges::all_of(needed, is_storable) || is_unchanging(op)) return op;
 
   const Columns candidates = needed_first(*op, needed);
-  const std::optional<Columns> key = Dependencies(op, Dependencies::Of::kRows).key_among(candidates);
+  const std::optional<Columns> key =
+      Dependencies(op, Dependencies::Of::kRows).key_among(candidates);
   const Columns drivers = choose_driver_columns(op, then(key.value_or(Columns{}), candidates));
   Columns columns = then(then(key.value_or(Columns{}), drivers), as_list(needed));
   if (columns.empty()) {
@@ -106,13 +107,14 @@ OpPtr Stages::stage_if_it_pays(const OpPtr& op, const ColumnSet& needed, const S
     return needs_index ? stage(op, needed) : op;
   }
   if (first != nullptr && first->is_indexed) return op;
-  const bool is_a_copy = !has_filter(op) && order.empty() &&
-                         base_of(prune(op, needed))->columns.size() == table->source->attributes.size();
+  const bool is_a_copy =
+      !has_filter(op) && order.empty() &&
+      base_of(prune(op, needed))->columns.size() == table->source->attributes.size();
   return is_a_copy ? op : stage(op, needed);
 }
 
 OpPtr Stages::make_traceable(OpPtr op, const ColumnSet& columns, const ColumnSet& needed) {
-  for (const Column& column : columns& op->columns) op = trace(op, column, needed | columns);
+  for (const Column& column : columns & op->columns) op = trace(op, column, needed | columns);
   return op;
 }
 

@@ -29,8 +29,8 @@ Oid family_of(const Node* node) {
 
 // As days that the unit can last. None for a unit that is not constant or is longer than a year.
 std::optional<int> days_of_unit(Node* unit) {
-  static const std::map<std::string, int> days = {{"second", 0}, {"minute", 0},   {"hour", 0},
-                                                  {"day", 1},    {"week", 7},     {"month", 31},
+  static const std::map<std::string, int> days = {{"second", 0},   {"minute", 0}, {"hour", 0},
+                                                  {"day", 1},      {"week", 7},   {"month", 31},
                                                   {"quarter", 92}, {"year", 366}};
   const auto* constant = INCREMENTAL_LOAD_AS(Const, unit);
   if (constant == nullptr || constant->constisnull) return std::nullopt;
@@ -67,11 +67,15 @@ Node* spell_out(Node* node) {
   auto* right = static_cast<Node*>(lsecond(equal->args));
   if (IsA(node, NullIfExpr)) {
     return case_when(as_node(equal),
-                     as_node(makeNullConst(exprType(left), exprTypmod(left), exprCollation(left))), left);
+                     as_node(makeNullConst(exprType(left), exprTypmod(left), exprCollation(left))),
+                     left);
   }
-  const auto negated = [](Node* test) { return as_node(make_notclause(reinterpret_cast<Expr*>(test))); };
-  return case_when(test_null(left), negated(test_null(right)),
-                   case_when(test_null(right), makeBoolConst(true, false), negated(as_node(equal))));
+  const auto negated = [](Node* test) {
+    return as_node(make_notclause(reinterpret_cast<Expr*>(test)));
+  };
+  return case_when(
+      test_null(left), negated(test_null(right)),
+      case_when(test_null(right), makeBoolConst(true, false), negated(as_node(equal))));
 }
 
 Node* with_case_value(Node* node, Node* value) {
@@ -85,7 +89,8 @@ Node* with_explicit_operators(Node* node) {
   if (IsA(node, DistinctExpr) || IsA(node, NullIfExpr)) {
     return is_built_in(reinterpret_cast<OpExpr*>(node)->opno) ? node : pg::call(spell_out, node);
   }
-  if (auto* choice = INCREMENTAL_LOAD_AS(CaseExpr, node); choice != nullptr && choice->arg != nullptr) {
+  if (auto* choice = INCREMENTAL_LOAD_AS(CaseExpr, node);
+      choice != nullptr && choice->arg != nullptr) {
     for (auto* when : pg::elements<CaseWhen>(choice->args)) {
       auto* test = INCREMENTAL_LOAD_AS(OpExpr, when->expr);
       if (test == nullptr) throw Unreadable("the query has a CASE on an unusual operator");
@@ -117,14 +122,16 @@ Node* Deparser::hole(const plan::Expr& value, const Node* original) {
 
 const plan::Expr* Deparser::value_of(Node* node) const {
   const auto* param = INCREMENTAL_LOAD_AS(Param, node);
-  return param != nullptr && param->paramkind == PARAM_EXTERN ? &holes_[param->paramid - 1] : nullptr;
+  return param != nullptr && param->paramkind == PARAM_EXTERN ? &holes_[param->paramid - 1]
+                                                              : nullptr;
 }
 
 plan::Expr Deparser::print(Node* node) {
   if (const plan::Expr* value = value_of(node)) return *value;
   const plan::Expr result(types_.of(node), pieces(node));
   if (const auto* constant = INCREMENTAL_LOAD_AS(Const, node)) {
-    return !constant->constisnull && result.type()->equal_is_identical ? result.as_literal() : result;
+    return !constant->constisnull && result.type()->equal_is_identical ? result.as_literal()
+                                                                       : result;
   }
   if (auto comparison = comparison_in(node)) return result.with(std::move(*comparison));
   if (auto truncation = truncation_in(node)) return result.with(std::move(*truncation));
@@ -189,13 +196,14 @@ std::optional<plan::Truncation> Deparser::truncation_in(Node* node) {
   const Oid from = type_of(operand);
   const Oid to = call->funcresulttype;
   const std::string name = function_name(call->funcid);
-  const bool is_cast = arguments.size() == 1 && (name.starts_with("int") || name == "date" ||
-                                                 name.starts_with("timestamp"));
+  const bool is_cast = arguments.size() == 1 &&
+                       (name.starts_with("int") || name == "date" || name.starts_with("timestamp"));
   if (is_cast && is_integer(from) && is_integer(to) && name.size() == 4) {
     return plan::Truncation{print(operand), "", ""};
   }
   if (!is_time(from) || !is_time(to)) return std::nullopt;
-  if (name == "timezone") return plan::Truncation{print(operand), kGapBetweenZones, kGapBetweenZones};
+  if (name == "timezone")
+    return plan::Truncation{print(operand), kGapBetweenZones, kGapBetweenZones};
   const std::optional<int> days = name == "date_trunc" ? days_of_unit(arguments.front())
                                   : is_cast            ? std::optional(1)
                                                        : std::nullopt;

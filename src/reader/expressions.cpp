@@ -42,7 +42,8 @@ bool is_clock_expression(Node* node) {
     return !has_more;
   });
   return has_clock && !has_more && !pg::call(expression_returns_set, node) &&
-         pg::call(get_typtype, pg::call(exprType, static_cast<const Node*>(node))) != TYPTYPE_PSEUDO;
+         pg::call(get_typtype, pg::call(exprType, static_cast<const Node*>(node))) !=
+             TYPTYPE_PSEUDO;
 }
 
 // Server code. age(x) is age(today, x), which shows the clock that it reads.
@@ -64,7 +65,8 @@ Node* without_json_syntax(Node* node) {
 #if PG_VERSION_NUM >= 160000
   const auto* constructor = INCREMENTAL_LOAD_AS(JsonConstructorExpr, node);
   if (constructor != nullptr && constructor->func != nullptr) {
-    if (constructor->coercion != nullptr) throw Unreadable("a JSON aggregate has a RETURNING clause");
+    if (constructor->coercion != nullptr)
+      throw Unreadable("a JSON aggregate has a RETURNING clause");
     return as_node(constructor->func);
   }
 #endif
@@ -80,13 +82,15 @@ bool has_subquery(Node* node) {
 }
 
 plan::Expr read_constant(Level& level, Node* node) {
- ExpressionReader reader(level, plan::single_row());
- plan::Expr value = reader.read(node);
- if (reader.rows()->inputs.empty()) return value;
- throw Unreadable("the query has a correlated subquery in LIMIT, OFFSET or a window's frame");
+  ExpressionReader reader(level, plan::single_row());
+  plan::Expr value = reader.read(node);
+  if (reader.rows()->inputs.empty()) return value;
+  throw Unreadable("the query has a correlated subquery in LIMIT, OFFSET or a window's frame");
 }
 
-plan::Expr ExpressionReader::read(Node* node) { return level_.context.deparser.print(with_holes(node)); }
+plan::Expr ExpressionReader::read(Node* node) {
+  return level_.context.deparser.print(with_holes(node));
+}
 
 Node* ExpressionReader::with_holes(Node* node) { return replace(node, true); }
 

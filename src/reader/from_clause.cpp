@@ -98,8 +98,10 @@ class FromReader {
     for (const plan::Link& link : plan::links(node.conditions, left->columns, right->columns)) {
       const plan::Type& type = *link.near.type();
       if (link.near.column() != nullptr && link.far.column() != nullptr &&
-          type.sql == link.far.type()->sql && plan::equal_value_casts_exactly(type, *link.far.type())) {
-        node.merged.push_back({plan::Column(link.near.type()), *link.near.column(), *link.far.column()});
+          type.sql == link.far.type()->sql &&
+          plan::equal_value_casts_exactly(type, *link.far.type())) {
+        node.merged.push_back(
+            {plan::Column(link.near.type()), *link.near.column(), *link.far.column()});
         level_.merged.push_back(node.merged.back());
       }
     }
@@ -123,6 +125,8 @@ class FromReader {
 
 }  // namespace
 
-plan::OpPtr read_from(Level& level) { return FromReader(level).read(as_node(level.query->jointree)); }
+plan::OpPtr read_from(Level& level) {
+  return FromReader(level).read(as_node(level.query->jointree));
+}
 
 }  // namespace incremental_load::reader

@@ -19,20 +19,44 @@ namespace {
 // Built-in stable functions that depend only on settings which a load pins, by the start of their
 // name and by their whole name.
 constexpr std::array kPinnedPrefixes = {
-    "timestamp", "date_",    "time_",    "timetz_",   "interval_", "json_",    "jsonb_",
-    "array_",    "record_",  "range_",   "multirange_", "enum_",   "domain_",  "cash_",
-    "anyarray_", "anyrange_", "anyenum_", "xml",       "ts_match_", "convert"};
-constexpr std::array kPinnedNames = {
-    "date",          "time",         "extract",        "to_char",         "to_date",
-    "to_timestamp",  "to_number",    "make_timestamptz", "generate_series", "in_range",
-    "overlaps",      "concat",       "concat_ws",      "format",          "textanycat",
-    "anytextcat",    "quote_literal", "quote_nullable", "to_json",         "to_jsonb",
-    "row_to_json",   "money",        "numeric",        "length",          "to_tsvector",
-    "to_tsquery",    "plainto_tsquery", "phraseto_tsquery", "websearch_to_tsquery", "ts_headline",
-    "pg_typeof",     "textsend"};
+    "timestamp", "date_",     "time_",    "timetz_",     "interval_", "json_",   "jsonb_",
+    "array_",    "record_",   "range_",   "multirange_", "enum_",     "domain_", "cash_",
+    "anyarray_", "anyrange_", "anyenum_", "xml",         "ts_match_", "convert"};
+constexpr std::array kPinnedNames = {"date",
+                                     "time",
+                                     "extract",
+                                     "to_char",
+                                     "to_date",
+                                     "to_timestamp",
+                                     "to_number",
+                                     "make_timestamptz",
+                                     "generate_series",
+                                     "in_range",
+                                     "overlaps",
+                                     "concat",
+                                     "concat_ws",
+                                     "format",
+                                     "textanycat",
+                                     "anytextcat",
+                                     "quote_literal",
+                                     "quote_nullable",
+                                     "to_json",
+                                     "to_jsonb",
+                                     "row_to_json",
+                                     "money",
+                                     "numeric",
+                                     "length",
+                                     "to_tsvector",
+                                     "to_tsquery",
+                                     "plainto_tsquery",
+                                     "phraseto_tsquery",
+                                     "websearch_to_tsquery",
+                                     "ts_headline",
+                                     "pg_typeof",
+                                     "textsend"};
 // The last three take the time zone's offset of today, or count from today.
-constexpr std::array kClockNames = {"now", "transaction_timestamp", "statement_timestamp",
-                                    "timetz", "timezone", "age"};
+constexpr std::array kClockNames = {
+    "now", "transaction_timestamp", "statement_timestamp", "timetz", "timezone", "age"};
 
 bool is_among(std::span<const char* const> names, const std::string& name) {
   return std::ranges::find(names, name) != names.end();
@@ -43,7 +67,8 @@ bool is_stable_built_in(Oid function) {
 }
 
 bool is_clock_function(Oid function) {
-  if (!is_stable_built_in(function) || !is_among(kClockNames, function_name(function))) return false;
+  if (!is_stable_built_in(function) || !is_among(kClockNames, function_name(function)))
+    return false;
   Oid* types = nullptr;
   int count = 0;
   pg::call(get_func_signature, function, &types, &count);
@@ -55,8 +80,8 @@ bool is_pinned(Oid function) {
   if (!is_stable_built_in(function)) return false;
   const std::string name = function_name(function);
   const auto starts_name = [&](const char* prefix) { return name.starts_with(prefix); };
-  const bool is_of_an_instant = (name == "timetz" || name == "timezone") &&
-                                pg::call(get_func_rettype, function) != TIMETZOID;
+  const bool is_of_an_instant =
+      (name == "timetz" || name == "timezone") && pg::call(get_func_rettype, function) != TIMETZOID;
   return is_of_an_instant || is_among(kPinnedNames, name) ||
          std::ranges::any_of(kPinnedPrefixes, starts_name);
 }
@@ -64,7 +89,8 @@ bool is_pinned(Oid function) {
 // Such as 'today'::text::date, which is read anew by each query.
 bool parses_a_time(Node* node) {
   const auto* conversion = INCREMENTAL_LOAD_AS(CoerceViaIO, node);
-  if (conversion == nullptr || !IsA(without_relabeling(as_node(conversion->arg)), Const)) return false;
+  if (conversion == nullptr || !IsA(without_relabeling(as_node(conversion->arg)), Const))
+    return false;
   char category = 0;
   bool is_preferred = false;
   pg::call(get_type_category_preferred, conversion->resulttype, &category, &is_preferred);
@@ -73,7 +99,9 @@ bool parses_a_time(Node* node) {
 
 // Functions of users whose names stand in the text. A body in a string records no dependencies.
 void add_named_in(const std::string& text, std::vector<Oid>& functions) {
-  const auto is_letter = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c > 127; };
+  const auto is_letter = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '_' || c > 127;
+  };
   std::set<std::string> words;
   for (auto start = text.begin(); start != text.end();) {
     const auto end = std::find_if_not(start, text.end(), is_letter);
@@ -93,12 +121,14 @@ void add_named_in(const std::string& text, std::vector<Oid>& functions) {
 }
 
 std::string definition_of(Oid function, std::vector<Oid>& called) {
-  HeapTuple tuple = pg::call([&] { return SearchSysCacheCopy1(PROCOID, ObjectIdGetDatum(function)); });
+  HeapTuple tuple =
+      pg::call([&] { return SearchSysCacheCopy1(PROCOID, ObjectIdGetDatum(function)); });
   if (tuple == nullptr) return {};
   std::string text = reinterpret_cast<Form_pg_proc>(GETSTRUCT(tuple))->proisstrict ? "strict " : "";
-  for (const auto& [column, type] :
-       {std::pair{Anum_pg_proc_prosrc, TEXTOID}, {Anum_pg_proc_prosqlbody, TEXTOID},
-        {Anum_pg_proc_proargdefaults, TEXTOID}, {Anum_pg_proc_proconfig, TEXTARRAYOID}}) {
+  for (const auto& [column, type] : {std::pair{Anum_pg_proc_prosrc, TEXTOID},
+                                     {Anum_pg_proc_prosqlbody, TEXTOID},
+                                     {Anum_pg_proc_proargdefaults, TEXTOID},
+                                     {Anum_pg_proc_proconfig, TEXTARRAYOID}}) {
     bool is_null = false;
     const Datum value = pg::call(SysCacheGetAttr, PROCOID, tuple, column, &is_null);
     if (is_null) continue;

@@ -39,10 +39,12 @@ Uses find_uses(Node* above, const std::vector<Node*>& keys) {
     const bool is_column = IsA(node, Var) && is_own(reinterpret_cast<Var*>(node)->varlevelsup);
     if (depth == 0 || is_column) {
       const Node* own = seen_from_outside(node, depth);
-      if (std::ranges::any_of(keys, [&](const Node* key) { return is_equal(key, own); })) return false;
+      if (std::ranges::any_of(keys, [&](const Node* key) { return is_equal(key, own); }))
+        return false;
     }
     std::vector<Node*>* found = is_column ? &uses.dependents : nullptr;
-    if (IsA(node, Aggref) && is_own(reinterpret_cast<Aggref*>(node)->agglevelsup)) found = &uses.calls;
+    if (IsA(node, Aggref) && is_own(reinterpret_cast<Aggref*>(node)->agglevelsup))
+      found = &uses.calls;
     if (IsA(node, GroupingFunc) && is_own(reinterpret_cast<GroupingFunc*>(node)->agglevelsup)) {
       found = &uses.groupings;
     }
@@ -89,7 +91,8 @@ class GroupingReader {
     }
     for (Node* call : uses.calls) {
       nodes.push_back(call);
-      columns.push_back(node.calls.emplace_back(read_call(*reinterpret_cast<Aggref*>(call))).result);
+      columns.push_back(
+          node.calls.emplace_back(read_call(*reinterpret_cast<Aggref*>(call))).result);
     }
 
     plan::OpPtr rows;
@@ -106,12 +109,14 @@ class GroupingReader {
  private:
   static plan::Column add_dependent(const plan::Column& column, plan::Aggregate& node) {
     if (std::ranges::find(node.keys, column) != node.keys.end()) return column;
-    if (plan::has_equality(column) && column.type()->is_sortable) return node.dependents.emplace_back(column);
+    if (plan::has_equality(column) && column.type()->is_sortable)
+      return node.dependents.emplace_back(column);
     if (column.type()->sql.ends_with("[]")) {
       throw Unreadable("the query shows an ungrouped array of a type that has no equality");
     }
     const plan::Expr any_value = plan::sql(column.type(), "(array_agg(", column, "))[1]");
-    return node.calls.emplace_back(plan::AggregateCall{plan::Column(column.type()), any_value}).result;
+    return node.calls.emplace_back(plan::AggregateCall{plan::Column(column.type()), any_value})
+        .result;
   }
 
   plan::AggregateCall read_call(Aggref& call) {
@@ -124,10 +129,11 @@ class GroupingReader {
     if (first != nullptr) argument = reader_.read(first);
     if (call.aggfilter != nullptr) {
       const plan::Expr value = argument.value_or(plan::number(1));
-      argument = plan::sql(value.type(), "CASE WHEN ", reader_.read(as_node(call.aggfilter)), " THEN ",
-                           value, " END");
+      argument = plan::sql(value.type(), "CASE WHEN ", reader_.read(as_node(call.aggfilter)),
+                           " THEN ", value, " END");
     }
-    const bool is_distinct = call.aggdistinct != NIL && kind != Kind::kLeast && kind != Kind::kGreatest;
+    const bool is_distinct =
+        call.aggdistinct != NIL && kind != Kind::kLeast && kind != Kind::kGreatest;
     return plan::additive_call(kind, function_name(call.aggfnoid),
                                argument ? std::optional(column_for(*argument)) : std::nullopt,
                                is_distinct);
@@ -141,7 +147,8 @@ class GroupingReader {
 
   // The arguments stay inside the call, where FILTER guards them.
   plan::AggregateCall read_other_call(Aggref& call) {
-    Node* printed = map_children(as_node(&call), [&](Node* child) { return reader_.with_holes(child); });
+    Node* printed =
+        map_children(as_node(&call), [&](Node* child) { return reader_.with_holes(child); });
     auto& copy = *reinterpret_cast<Aggref*>(printed);
     plan::Expr text = level_.context.deparser.print(printed);
     // A call that reads only an outer query's columns would be taken for that query's.
@@ -150,7 +157,8 @@ class GroupingReader {
       const plan::Expr test = copy.aggfilter != nullptr
                                   ? level_.context.deparser.print(as_node(copy.aggfilter))
                                   : plan::condition("true");
-      copy.aggfilter = reinterpret_cast<Expr*>(level_.context.deparser.hole(reader_.add_column(test), always));
+      copy.aggfilter =
+          reinterpret_cast<Expr*>(level_.context.deparser.hole(reader_.add_column(test), always));
       text = level_.context.deparser.print(printed);
     }
     return {plan::Column(text.type()), text};
@@ -169,8 +177,10 @@ class GroupingReader {
                         plan::Columns& columns) {
     const plan::Aggregate& node = request.aggregate;
     if (query_.groupingSets == NIL) request.sets = {plan::as_set(node.keys)};
-    const List* sets = pg::call(expand_grouping_sets, query_.groupingSets, query_.groupDistinct, -1);
-    for (const List* set : pg::elements<List>(sets)) request.sets.push_back(plan::as_set(referenced(set)));
+    const List* sets =
+        pg::call(expand_grouping_sets, query_.groupingSets, query_.groupDistinct, -1);
+    for (const List* set : pg::elements<List>(sets))
+      request.sets.push_back(plan::as_set(referenced(set)));
     for (Node* grouping : groupings) {
       request.groupings.push_back(referenced(reinterpret_cast<GroupingFunc*>(grouping)->refs));
     }

@@ -39,7 +39,8 @@ Node* clause_expression(const Query& query, const SortGroupClause& clause) {
 
 Node* grouped_expression(const Query& query, const SortGroupClause& clause) {
   Node* expression = clause_expression(query, clause);
-  if (clause.eqop != pg::equality_operator(pg::call(exprType, static_cast<const Node*>(expression)))) {
+  if (clause.eqop !=
+      pg::equality_operator(pg::call(exprType, static_cast<const Node*>(expression)))) {
     throw Unreadable("the query groups by an operator other than its type's equality");
   }
   return expression;
@@ -48,9 +49,10 @@ Node* grouped_expression(const Query& query, const SortGroupClause& clause) {
 std::string sort_direction(const Node* expression, const SortGroupClause& clause) {
   const TypeCacheEntry& type = *pg::call(lookup_type_cache, pg::call(exprType, expression),
                                          TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
-  const std::string direction = clause.sortop == type.lt_opr   ? "ASC"
-                                : clause.sortop == type.gt_opr ? "DESC"
-                                                               : "USING " + pg::sql_operator(clause.sortop);
+  const std::string direction = clause.sortop == type.lt_opr ? "ASC"
+                                : clause.sortop == type.gt_opr
+                                    ? "DESC"
+                                    : "USING " + pg::sql_operator(clause.sortop);
   return direction + (clause.nulls_first ? " NULLS FIRST" : " NULLS LAST");
 }
 

@@ -62,17 +62,20 @@ class ItemReader {
 
   plan::Columns new_columns() const {
     plan::Columns columns;
-    for (const Node* var : pg::elements<Node>(vars_)) columns.emplace_back(level_.context.types.of(var));
+    for (const Node* var : pg::elements<Node>(vars_))
+      columns.emplace_back(level_.context.types.of(var));
     return columns;
   }
 
   plan::OpPtr read_table() {
     const pg::OpenRelation table(entry_.relid, AccessShareLock);
     plan::Scan scan{level_.context.tables.get(entry_.relid, entry_.inh, level_.context.types), {}};
-    const std::set<AttrNumber> selected = permission_of(*level_.query, entry_).value_or(Permission{}).columns;
+    const std::set<AttrNumber> selected =
+        permission_of(*level_.query, entry_).value_or(Permission{}).columns;
     // A stage may keep columns that the query does not read, such as a key.
-    const bool may_read_all = selected.contains(0) || pg::call(pg_class_aclcheck, entry_.relid,
-                                                               GetUserId(), ACL_SELECT) == ACLCHECK_OK;
+    const bool may_read_all =
+        selected.contains(0) ||
+        pg::call(pg_class_aclcheck, entry_.relid, GetUserId(), ACL_SELECT) == ACLCHECK_OK;
     std::vector<std::pair<AttrNumber, Node*>> computed;
     for (size_t i = 0; i < scan.source->attributes.size(); ++i) {
       const auto number = static_cast<AttrNumber>(scan.source->attributes[i].number);
@@ -125,11 +128,11 @@ class ItemReader {
   std::string column_definitions(const RangeTblFunction& function) const {
     std::vector<std::string> columns;
     for (int i = 0; i < list_length(function.funccolnames); ++i) {
-      const plan::TypePtr type = level_.context.types.get(list_nth_oid(function.funccoltypes, i),
-                                                          list_nth_int(function.funccoltypmods, i),
-                                                          list_nth_oid(function.funccolcollations, i));
-      columns.push_back(pg::sql_identifier(strVal(list_nth(function.funccolnames, i))) + " " + type->sql +
-                        (type->collation.empty() ? "" : " COLLATE " + type->collation));
+      const plan::TypePtr type = level_.context.types.get(
+          list_nth_oid(function.funccoltypes, i), list_nth_int(function.funccoltypmods, i),
+          list_nth_oid(function.funccolcollations, i));
+      columns.push_back(pg::sql_identifier(strVal(list_nth(function.funccolnames, i))) + " " +
+                        type->sql + (type->collation.empty() ? "" : " COLLATE " + type->collation));
     }
     return columns.empty() ? "" : " AS (" + pg::join(columns, ", ") + ")";
   }
@@ -143,7 +146,8 @@ class ItemReader {
         return plan::sql(plan::boolean_type(), "coalesce(", reader.read(node), ")");
       }
       Node* call = map_children(node, replace);
-      if (auto* function = INCREMENTAL_LOAD_AS(FuncExpr, call)) function->funcformat = COERCE_EXPLICIT_CALL;
+      if (auto* function = INCREMENTAL_LOAD_AS(FuncExpr, call))
+        function->funcformat = COERCE_EXPLICIT_CALL;
       return level_.context.deparser.print_untyped(call);
     };
     std::vector<plan::Expr::Piece> pieces;
@@ -154,9 +158,11 @@ class ItemReader {
       pieces.insert(pieces.end(), call.pieces().begin(), call.pieces().end());
       pieces.emplace_back(column_definitions(*function));
     }
-    if (entry_.functions != NIL) pieces.emplace_back(entry_.funcordinality ? ") WITH ORDINALITY" : ")");
+    if (entry_.functions != NIL)
+      pieces.emplace_back(entry_.funcordinality ? ") WITH ORDINALITY" : ")");
     const plan::Columns columns = new_columns();
-    const plan::Function node{{plan::boolean_type(), std::move(pieces)}, columns, entry_.funcordinality};
+    const plan::Function node{
+        {plan::boolean_type(), std::move(pieces)}, columns, entry_.funcordinality};
     return enter({after(reader, plan::make(node)), columns});
   }
 
@@ -174,7 +180,8 @@ class ItemReader {
     if (whole == nullptr) return rows;
     const plan::TypePtr type = level_.context.types.get(whole->vartype, -1, InvalidOid);
     const bool is_anonymous = whole->vartype == RECORDOID;
-    std::vector<plan::Expr::Piece> pieces = {is_anonymous ? "SELECT whole.*::record FROM (SELECT " : "ROW("};
+    std::vector<plan::Expr::Piece> pieces = {is_anonymous ? "SELECT whole.*::record FROM (SELECT "
+                                                          : "ROW("};
     const std::vector<Var*> vars = pg::elements<Var>(vars_);
     for (size_t i = 0; i < vars.size(); ++i) {
       if (i > 0) pieces.emplace_back(", ");

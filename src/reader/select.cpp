@@ -16,11 +16,12 @@ void add_operands(Level& level, const SetOperationStmt& parent, Node* node,
                   std::vector<plan::Relation>& operands) {
   pg::check_stack();
   const auto* step = INCREMENTAL_LOAD_AS(SetOperationStmt, node);
-  const auto same = [](const void* left, const void* right) { return pg::call(equal, left, right); };
-  if (step == &parent ||
-      (step != nullptr && step->op == SETOP_UNION && parent.op == SETOP_UNION &&
-       step->all == parent.all && same(step->colTypes, parent.colTypes) &&
-       same(step->colCollations, parent.colCollations))) {
+  const auto same = [](const void* left, const void* right) {
+    return pg::call(equal, left, right);
+  };
+  if (step == &parent || (step != nullptr && step->op == SETOP_UNION && parent.op == SETOP_UNION &&
+                          step->all == parent.all && same(step->colTypes, parent.colTypes) &&
+                          same(step->colCollations, parent.colCollations))) {
     add_operands(level, parent, step->larg, operands);
     add_operands(level, parent, step->rarg, operands);
   } else {
@@ -30,14 +31,16 @@ void add_operands(Level& level, const SetOperationStmt& parent, Node* node,
 
 plan::Relation read_set_operation(Level& level, Node* node) {
   if (const auto* leaf = INCREMENTAL_LOAD_AS(RangeTblRef, node)) {
-    return read_select(level.context, rt_fetch(leaf->rtindex, level.query->rtable)->subquery, &level, false);
+    return read_select(level.context, rt_fetch(leaf->rtindex, level.query->rtable)->subquery,
+                       &level, false);
   }
   const auto& step = *reinterpret_cast<SetOperationStmt*>(node);
   std::vector<plan::Relation> operands;
   add_operands(level, step, node, operands);
   std::vector<plan::TypePtr> types;
   for (int i = 0; i < list_length(step.colTypes); ++i) {
-    types.push_back(level.context.types.get(list_nth_oid(step.colTypes, i), list_nth_int(step.colTypmods, i),
+    types.push_back(level.context.types.get(list_nth_oid(step.colTypes, i),
+                                            list_nth_int(step.colTypmods, i),
                                             list_nth_oid(step.colCollations, i)));
   }
   if (types.empty()) throw Unreadable("the query has a set operation without columns");
@@ -79,7 +82,8 @@ class SelectReader {
     rows_ = read_from(level_);
     if (query_.hasAggs || query_.groupClause != NIL || query_.groupingSets != NIL ||
         query_.havingQual != nullptr) {
-      List* above = pg::call([&] { return lappend(list_copy(query_.targetList), query_.havingQual); });
+      List* above =
+          pg::call([&] { return lappend(list_copy(query_.targetList), query_.havingQual); });
       ExpressionReader having(level_, read_grouping(level_, rows_, as_node(above)));
       having.require(conjuncts(query_.havingQual));
       rows_ = having.rows();
@@ -118,8 +122,9 @@ class SelectReader {
       grouped_expression(query_, *clause);
       keys.insert(columns_[position_of(*clause)]);
     }
-    rows_ = query_.hasDistinctOn ? plan::make(plan::DistinctOn{plan::as_list(keys), sort_keys()}, {rows_})
-                                 : plan::distinct(rows_, plan::as_list(keys));
+    rows_ = query_.hasDistinctOn
+                ? plan::make(plan::DistinctOn{plan::as_list(keys), sort_keys()}, {rows_})
+                : plan::distinct(rows_, plan::as_list(keys));
   }
 
   void read_order(bool keeps_order) {

@@ -114,7 +114,8 @@ plan::OpPtr ExpressionReader::rows_of_exists(SubLink* link) {
 
 ExpressionReader::Quantified ExpressionReader::read_quantified(SubLink* link, bool negated) {
   Quantified any{
-      read_select(level_.context, reinterpret_cast<Query*>(link->subselect), &level_, false), {},
+      read_select(level_.context, reinterpret_cast<Query*>(link->subselect), &level_, false),
+      {},
       plan::Exprs{}};
   const plan::Columns* outer_compared = std::exchange(compared_, &any.subquery.columns);
   for (Node* test : conjuncts(negated ? negation_of(link->testexpr) : link->testexpr)) {
@@ -154,16 +155,19 @@ plan::Expr ExpressionReader::is_unknown(SubLink* link, const Quantified& first) 
   if (!std::ranges::all_of(first.subquery.columns, [&](const plan::Column& column) {
         return plan::is_never_null(first.subquery.op, column);
       })) {
-    plan::Exprs all = {some_row([&](const Quantified& any) { return plan::Exprs{inner_null(any)}; })};
+    plan::Exprs all = {
+        some_row([&](const Quantified& any) { return plan::Exprs{inner_null(any)}; })};
     if (!is_single) {
-      all.push_back(some_row(
-          [&](const Quantified& any) { return plan::Exprs{inner_null(any), is_undecided(any)}; }));
+      all.push_back(some_row([&](const Quantified& any) {
+        return plan::Exprs{inner_null(any), is_undecided(any)};
+      }));
     }
     cases.push_back(plan::all_of(all));
   }
-  const bool outer_is_never_null = std::ranges::all_of(*first.operands, [&](const plan::Expr& each) {
-    return each.column() != nullptr && plan::is_never_null(rows_, *each.column());
-  });
+  const bool outer_is_never_null =
+      std::ranges::all_of(*first.operands, [&](const plan::Expr& each) {
+        return each.column() != nullptr && plan::is_never_null(rows_, *each.column());
+      });
   if (!outer_is_never_null) {
     cases.push_back(some_row([&](const Quantified& any) {
       plan::Exprs conditions = {any_is_null(any.operands.value_or(plan::Exprs{}))};

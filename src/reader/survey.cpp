@@ -122,8 +122,8 @@ class Surveyor {
     if (pg::call(type_is_enum, type)) {
       pg::scan_catalog(EnumRelationId, EnumTypIdSortOrderIndexId, Anum_pg_enum_enumtypid, type,
                        [&](HeapTuple row) {
-                         definitions_ +=
-                             pg::quoted(NameStr(reinterpret_cast<Form_pg_enum>(GETSTRUCT(row))->enumlabel));
+                         definitions_ += pg::quoted(
+                             NameStr(reinterpret_cast<Form_pg_enum>(GETSTRUCT(row))->enumlabel));
                        });
     }
     if (const Oid relation = pg::call(get_typ_typrelid, type); OidIsValid(relation)) {

@@ -16,10 +16,12 @@ extern "C" {
 namespace incremental_load::reader {
 namespace {
 
-void for_each_whole_index(const pg::OpenRelation& table, const std::function<void(Relation)>& visit) {
+void for_each_whole_index(const pg::OpenRelation& table,
+                          const std::function<void(Relation)>& visit) {
   for (const Oid id : pg::oids(pg::call(RelationGetIndexList, table.get()))) {
     const pg::OpenRelation index(id, AccessShareLock);
-    const bool finds_values = index->rd_rel->relam == BTREE_AM_OID || index->rd_rel->relam == HASH_AM_OID;
+    const bool finds_values =
+        index->rd_rel->relam == BTREE_AM_OID || index->rd_rel->relam == HASH_AM_OID;
     if (finds_values && index->rd_index->indisvalid &&
         pg::call(RelationGetIndexPredicate, index.get()) == NIL) {
       visit(index.get());
@@ -34,8 +36,10 @@ std::optional<std::vector<size_t>> key_of(Relation index, const std::vector<pg::
   std::vector<size_t> positions;
   for (int i = 0; i < form.indnkeyatts; ++i) {
     const auto column = std::ranges::find(columns, form.indkey.values[i], &pg::Column::number);
-    if (column == columns.end() || (!column->not_null && !form.indnullsnotdistinct)) return std::nullopt;
-    const Oid family = pg::call(lookup_type_cache, column->type, TYPECACHE_BTREE_OPFAMILY)->btree_opf;
+    if (column == columns.end() || (!column->not_null && !form.indnullsnotdistinct))
+      return std::nullopt;
+    const Oid family =
+        pg::call(lookup_type_cache, column->type, TYPECACHE_BTREE_OPFAMILY)->btree_opf;
     const bool same_equality =
         index->rd_opfamily[i] == family &&
         (index->rd_indcollation[i] == column->collation || is_deterministic(column->collation));
@@ -132,9 +136,9 @@ std::vector<std::vector<std::string>> index_keys(Oid relation) {
     std::vector<std::string>& keys = all.emplace_back();
     for (int i = 1; i <= index->rd_index->indnkeyatts; ++i) {
       keys.emplace_back(pg::call([&] {
-        return TextDatumGetCString(DirectFunctionCall3(
-            pg_get_indexdef_ext, ObjectIdGetDatum(RelationGetRelid(index)), Int32GetDatum(i),
-            BoolGetDatum(false)));
+        return TextDatumGetCString(DirectFunctionCall3(pg_get_indexdef_ext,
+                                                       ObjectIdGetDatum(RelationGetRelid(index)),
+                                                       Int32GetDatum(i), BoolGetDatum(false)));
       }));
     }
   });

@@ -67,8 +67,8 @@ bool equal_is_identical(Oid base, int32 typmod, Oid collation) {
 plan::Type describe(Oid type, int32 typmod, Oid collation) {
   int32 base_typmod = typmod;
   const Oid base = pg::call(getBaseTypeAndTypmod, type, &base_typmod);
-  const TypeCacheEntry& cached = *pg::call(
-      lookup_type_cache, base, TYPECACHE_EQ_OPR | TYPECACHE_LT_OPR | TYPECACHE_HASH_PROC);
+  const TypeCacheEntry& cached =
+      *pg::call(lookup_type_cache, base, TYPECACHE_EQ_OPR | TYPECACHE_LT_OPR | TYPECACHE_HASH_PROC);
   plan::Type result{pg::sql_type(type, type == RECORDOID ? -1 : typmod)};
   if (OidIsValid(collation) && collation != DEFAULT_COLLATION_OID) {
     result.collation = pg::sql_collation(collation);

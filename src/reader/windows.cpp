@@ -29,7 +29,8 @@ plan::Expr read_frame(Level& level, const WindowClause& clause) {
   add_end(clause.startOffset, has(FRAMEOPTION_START_CURRENT_ROW),
           has(FRAMEOPTION_START_UNBOUNDED_PRECEDING | FRAMEOPTION_START_OFFSET_PRECEDING));
   append(pieces, " AND ");
-  add_end(clause.endOffset, has(FRAMEOPTION_END_CURRENT_ROW), has(FRAMEOPTION_END_OFFSET_PRECEDING));
+  add_end(clause.endOffset, has(FRAMEOPTION_END_CURRENT_ROW),
+          has(FRAMEOPTION_END_OFFSET_PRECEDING));
   if (has(FRAMEOPTION_EXCLUDE_CURRENT_ROW)) append(pieces, " EXCLUDE CURRENT ROW");
   if (has(FRAMEOPTION_EXCLUDE_GROUP)) append(pieces, " EXCLUDE GROUP");
   if (has(FRAMEOPTION_EXCLUDE_TIES)) append(pieces, " EXCLUDE TIES");
@@ -41,7 +42,8 @@ plan::Expr read_call(Level& level, ExpressionReader& reader, const WindowFunc& c
   const plan::TypePtr type = level.context.types.of(reinterpret_cast<const Node*>(&call));
   std::vector<plan::Expr::Piece> pieces;
   Deparser& deparser = level.context.deparser;
-  auto* arguments = call.args == NIL ? NIL : reinterpret_cast<List*>(reader.with_holes(as_node(call.args)));
+  auto* arguments =
+      call.args == NIL ? NIL : reinterpret_cast<List*>(reader.with_holes(as_node(call.args)));
   FuncExpr* plain = pg::call(makeFuncExpr, call.winfnoid, call.wintype, arguments, call.wincollid,
                              call.inputcollid, COERCE_EXPLICIT_CALL);
   pieces = deparser.print_untyped(as_node(plain)).pieces();
@@ -69,10 +71,13 @@ plan::OpPtr read_window(Level& level, plan::OpPtr rows, const WindowClause& clau
   const plan::Columns columns = reader.add_columns(keys);
   const size_t partitioning = keys.size() - order.size();
 
-  plan::Window node{plan::as_list({columns.begin(), columns.end() - std::ssize(order)}), {},
-                    read_frame(level, clause), {}};
+  plan::Window node{plan::as_list({columns.begin(), columns.end() - std::ssize(order)}),
+                    {},
+                    read_frame(level, clause),
+                    {}};
   for (size_t i = 0; i < order.size(); ++i) {
-    node.order.push_back({columns[partitioning + i], sort_direction(keys[partitioning + i], *order[i])});
+    node.order.push_back(
+        {columns[partitioning + i], sort_direction(keys[partitioning + i], *order[i])});
   }
   for (const WindowFunc* call : calls) {
     const plan::Expr value = read_call(level, reader, *call);

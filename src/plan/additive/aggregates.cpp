@@ -19,7 +19,9 @@ bool can_be_a_key(const Column& column) {
   return has_equality(column) && column.type()->is_storable;
 }
 
-ColumnSet grouped_columns(const Aggregate& node) { return as_set(node.keys) | as_set(node.dependents); }
+ColumnSet grouped_columns(const Aggregate& node) {
+  return as_set(node.keys) | as_set(node.dependents);
+}
 
 // Over a linear input, and without DISTINCT.
 OpPtr plain_totals(const Aggregate& node, const OpPtr& input, Stages& stages) {
@@ -40,7 +42,8 @@ OpPtr plain_totals(const Aggregate& node, const OpPtr& input, Stages& stages) {
 // Puts together aggregates of the same groups, each of which has some of the calls.
 OpPtr side_by_side(const Aggregate& node, const Ops& pieces) {
   Aggregate together{node.keys, {}, node.dependents};
-  Union all{as_list(grouped_columns(node)), std::vector(pieces.size(), as_list(grouped_columns(node)))};
+  Union all{as_list(grouped_columns(node)),
+            std::vector(pieces.size(), as_list(grouped_columns(node)))};
   Ops branches = pieces;
   for (const AggregateCall& call : node.calls) {
     const Column value = all.outputs.emplace_back(call.result.type());
@@ -104,8 +107,8 @@ OpPtr correlated_totals(const Op& op, const Aggregate& node, Stages& stages) {
     return nullptr;
   }
   const Split steps = split(node.calls);
-  const OpPtr partials =
-      totals({as_list(keys), steps.partial, as_list(as_set(node.dependents) - keys)}, input, stages);
+  const OpPtr partials = totals(
+      {as_list(keys), steps.partial, as_list(as_set(node.dependents) - keys)}, input, stages);
   if (!partials) return nullptr;
   return steps.combine(filter(partials, std::move(correlation)), node.keys, node.dependents);
 }

@@ -16,7 +16,7 @@ Expr sum_of(const Column& column) {
 
 }  // namespace
 
-Totals::Totals(const Op& aggregate)  {
+Totals::Totals(const Op& aggregate) {
   const auto& node = std::get<Aggregate>(aggregate.node);
   keys_ = node.keys;
   keys_.insert(keys_.end(), node.dependents.begin(), node.dependents.end());

@@ -16,7 +16,6 @@ class Totals {
   // The aggregate's results, from the stage's columns.
   const Definitions& results() const { return results_; }
 
-  
   const Column& sign() const { return sign_; }
 
   // Adds signed rows of the input to the stage's rows for their groups. After the stage's columns
@@ -40,7 +39,6 @@ class Totals {
   Column sum(const Column& argument);
   Column extreme(const Expr& value, const std::string& function, bool is_least);
 
-  
   Columns keys_;
   Column sign_{integer_type()};
   std::vector<Total> totals_;
