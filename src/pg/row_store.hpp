@@ -23,6 +23,7 @@ class RowStore {
   void add(const Datum* values, const bool* nulls);
   void for_each(const RowConsumer& consume) const;
 
+  void rename(std::string name) { name_ = std::move(name); }
   const std::string& name() const { return name_; }
   int64 size() const { return size_; }
   TupleDesc descriptor() const { return descriptor_; }

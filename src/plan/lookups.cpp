@@ -15,11 +15,12 @@ struct Context {
 
 Lookup::Key key_for(const Expr& value, const Scan& node, const std::string& direction = {}) {
   const std::string text = print_unqualified(value, node);
-  Lookup::Key key{value.column() != nullptr ? text : "(" + text + ")", std::nullopt, value.type()};
+  Lookup::Key key{value.column() != nullptr ? text : "(" + text + ")", direction, std::nullopt,
+                  value.type()};
   for (const auto& [position, column] : node.columns) {
     if (value == column) key.attribute = position;
   }
-  if (!direction.empty()) key.sql += " " + direction;
+
   return key;
 }
 

@@ -7,8 +7,9 @@ namespace incremental_load::plan {
 
 struct Lookup {
   struct Key {
-    // Over the table's unqualified columns, with a direction if the order matters.
+    // Over the table's unqualified columns.
     std::string sql;
+    std::string direction;
     // Set if the key is a plain attribute.
     std::optional<size_t> attribute;
     TypePtr type;

@@ -132,10 +132,7 @@ Parts plan_parts(const Relation& query, const Goal& goal, const StageNamer& name
   const ColumnSet outputs = as_set(query.columns);
   OpPtr op = Cutter(stages).cut(prune(query.op, outputs, Scans::kKeepWhole), outputs);
 
-  Columns candidates = at_positions(query.columns, goal.key.value_or(Positions{}));
-  if (!goal.drives_by_key_alone) {
-    candidates.insert(candidates.end(), query.columns.begin(), query.columns.end());
-  }
+  Columns candidates = at_positions(query.columns, goal.usable);
   std::erase_if(candidates, std::not_fn(has_equality));
   Columns drivers = choose_driver_columns(op, candidates);
   const bool is_small = ends_in_opaque(op) || !reads_tables(op);

@@ -9,8 +9,8 @@ namespace incremental_load::plan {
 struct Goal {
   // The target's key, as positions among the query's columns.
   std::optional<Positions> key = {};
-  // Other columns of the target may differ from the query's, or the key is not proven unique.
-  bool drives_by_key_alone = false;
+  // The columns that drivers may carry, best first: those whose stored values are the query's.
+  Positions usable = {};
 };
 
 // Gives the table name for a stage's signature.

@@ -16,6 +16,11 @@ extern "C" {
 namespace incremental_load::reader {
 namespace {
 
+// The answers about a column, beside the number of rows for each of its values.
+constexpr const char* kNoIndex = "no index";
+constexpr const char* kNoStatistics = "unknown";
+constexpr double kGrowthThatCounts = 8;
+
 void for_each_whole_index(const pg::OpenRelation& table,
                           const std::function<void(Relation)>& visit) {
   for (const Oid id : pg::oids(pg::call(RelationGetIndexList, table.get()))) {
@@ -99,17 +104,19 @@ plan::SourcePtr Tables::get(Oid relation, bool with_children, Types& types) {
     if (auto key = key_of(index, columns); key && constraints_hold) source->keys.push_back(*key);
   });
 
-  // "-" for no index, "?" for no statistics, else the rows for each value.
   for (plan::Attribute& attribute : source->attributes) {
     const auto number = static_cast<AttrNumber>(attribute.number);
     std::string& answer = statistics_[source->identity + "." + std::to_string(number)];
-    if (answer.empty() && !indexed.contains(number)) answer = "-";
-    if (answer.empty()) {
+    if (!indexed.contains(number)) {
+      answer = kNoIndex;
+    } else if (answer != kNoIndex && answer != kNoStatistics) {
       const std::optional<double> rows = measured_rows_per_value(relation, number, has_children);
-      answer = rows ? std::to_string(std::max<int64>(1, std::llround(*rows))) : "?";
+      if (answer.empty() || rows.value_or(0) > kGrowthThatCounts * std::stod(answer)) {
+        answer = rows ? std::to_string(std::max<int64>(1, std::llround(*rows))) : kNoStatistics;
+      }
     }
-    attribute.is_indexed = answer != "-";
-    if (answer != "-" && answer != "?") attribute.rows_per_value = std::stod(answer);
+    attribute.is_indexed = answer != kNoIndex;
+    if (answer != kNoIndex && answer != kNoStatistics) attribute.rows_per_value = std::stod(answer);
   }
   return source;
 }

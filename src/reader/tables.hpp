@@ -9,7 +9,8 @@ namespace incremental_load::reader {
 
 class Tables {
  public:
-  // Answers found in `statistics` are used in place of today's, so that a query keeps its plan.
+  // Answers found in `statistics` are used in place of today's, so that a query keeps its plan,
+  // unless they have become far too hopeful.
   explicit Tables(pg::OptionMap statistics) : statistics_(std::move(statistics)) {}
 
   // Its attributes are the columns that are not dropped.
@@ -18,6 +19,7 @@ class Tables {
   struct Origin {
     Oid relation;
     bool with_children;
+    // NOLINTNEXTLINE(modernize-use-nullptr): it mistakes the 0 that <=> compares with
     auto operator<=>(const Origin&) const = default;
   };
   const std::map<Origin, plan::SourcePtr>& all() const { return sources_; }

@@ -1,0 +1,14 @@
+// The event triggers' functions.
+#include "load/ddl_events.hpp"
+#include "pg/error.hpp"
+
+extern "C" {
+#include <commands/event_trigger.h>
+
+PG_FUNCTION_INFO_V1(incremental_load_on_drop);
+Datum incremental_load_on_drop(PG_FUNCTION_ARGS) {
+  if (!CALLED_AS_EVENT_TRIGGER(fcinfo)) elog(ERROR, "not called as an event trigger");
+  incremental_load::pg::enter([] { incremental_load::load::clean_up_after_drop(); });
+  PG_RETURN_VOID();
+}
+}

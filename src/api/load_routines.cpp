@@ -1,0 +1,51 @@
+// The routines that create, run and drop loads.
+#include "api/routine.hpp"
+#include "load/create.hpp"
+#include "load/user_query.hpp"
+#include "merge/scope_set.hpp"
+#include "pg/own_table.hpp"
+
+extern "C" {
+#include <utils/timestamp.h>
+}
+
+namespace incremental_load::api {
+namespace {
+
+std::optional<TimestampTz> as_of(const Call& call) {
+  const pg::Value given = call.value("as_of");
+  return given ? std::optional(DatumGetTimestampTz(*given)) : std::nullopt;
+}
+
+}  // namespace
+
+INCREMENTAL_LOAD_ROUTINE(create_load) {
+  pg::require_writable("create_load()");
+  pg::Options options = call.options(merge::kMechanicsOptions);
+  options.merge(call.options(load::kRangeOptions));
+  call.add_row(merge::result_row(
+      load::create_load({call.required_text("target"), call.required_text("query"),
+                         std::move(options), call.flag("populate", true), as_of(call)})));
+}
+
+INCREMENTAL_LOAD_ROUTINE(run) {
+  pg::require_writable("run()");
+  const load::Definition definition = load::lock_definition(call.relation("target"));
+  std::unique_ptr<pg::RowStore> driver;
+  if (const std::optional<std::string> text = call.text("driver")) {
+    driver = merge::make_scope_set(definition.target, load::read_select(*text, "driver"), "driver",
+                                   "driver");
+  }
+  call.add_row(merge::result_row(load::run(definition, {.reload = call.flag("reload"),
+                                                        .force = call.flag("force"),
+                                                        .as_of = as_of(call),
+                                                        .driver = driver.get(),
+                                                        .since = call.text("since")})));
+}
+
+INCREMENTAL_LOAD_ROUTINE(drop_load) {
+  pg::require_writable("drop_load()");
+  load::drop_load(load::lock_definition(call.relation("target")));
+}
+
+}  // namespace incremental_load::api

@@ -1,0 +1,61 @@
+#include "load/budget.hpp"
+
+#include "load/stage_tables.hpp"
+
+namespace incremental_load::load {
+namespace {
+
+// Below these either way takes a moment, and an incremental run disturbs less.
+constexpr double kFewRows = 5000;
+constexpr double kLowCost = 100000;
+
+// A row that is looked up by index costs several that are read in a scan. An update is two changes.
+constexpr double kMostChangesPerSourceRow = 0.12;
+constexpr double kMostFoundPerSourceRow = 0.25;
+// Estimates for steps over stored rows are rough, so only a wide gap counts.
+constexpr double kMostTimesFullCost = 5;
+
+std::string rounded(double number) { return std::to_string(static_cast<int64>(number)); }
+
+}  // namespace
+
+double Budget::source_rows() {
+  if (source_rows_) return *source_rows_;
+  double rows = 0;
+  for (const plan::SourcePtr& source : plan::sources_of(part_.query.op)) {
+    if (const auto table = load_.tables.find(source); table != load_.tables.end()) {
+      rows +=
+          reader::estimated_rows(table->second.origin.relation, table->second.origin.with_children);
+    } else {
+      rows += reader::estimated_rows(find_stage(*source));
+    }
+  }
+  return *(source_rows_ = rows);
+}
+
+void Budget::check_changes() {
+  double changes = 0;
+  for (const plan::SourcePtr& source : plan::sources_of(part_.query.op)) {
+    changes += static_cast<double>(workspace_.count_changes(*source));
+  }
+  if (changes <= kFewRows || changes <= kMostChangesPerSourceRow * source_rows()) return;
+  throw TooBroad{"too much has changed: " + rounded(changes) +
+                 " old and new rows, in sources of about " + rounded(source_rows())};
+}
+
+void Budget::check_cost(double cost) {
+  if (cost <= kLowCost) return;
+  if (!full_cost_) full_cost_ = workspace_.estimated_cost(part_.query);
+  if (cost <= kMostTimesFullCost * *full_cost_) return;
+  throw TooBroad{
+      "following the changes looks costlier than the whole query; see explain for missing indexes"};
+}
+
+void Budget::spend(int64 rows) {
+  spent_ += static_cast<double>(rows);
+  if (spent_ <= kFewRows || spent_ <= kMostFoundPerSourceRow * source_rows()) return;
+  throw TooBroad{"the changes reach too far: " + rounded(spent_) + " rows, in sources of about " +
+                 rounded(source_rows())};
+}
+
+}  // namespace incremental_load::load

@@ -1,0 +1,107 @@
+#include "load/indexes.hpp"
+
+#include "pg/query.hpp"
+#include "plan/rehearsal.hpp"
+
+namespace incremental_load::load {
+namespace {
+
+constexpr size_t kMostColumns = 8;
+
+std::string without_brackets(std::string text) {
+  std::erase_if(text, [](char c) { return c == '(' || c == ')'; });
+  return text;
+}
+
+bool is_served(Oid table, const plan::Lookup& lookup) {
+  pg::SettingsScope settings;
+  settings.set_for_generated_sql();
+  const auto is_wanted = [&](const std::string& indexed) {
+    const size_t usable = lookup.needs_order ? 1 : lookup.keys.size();
+    return std::any_of(lookup.keys.begin(), lookup.keys.begin() + usable, [&](const auto& key) {
+      return without_brackets(key.sql) == without_brackets(indexed);
+    });
+  };
+  return std::ranges::any_of(reader::index_keys(table), [&](const std::vector<std::string>& index) {
+    return is_wanted(index.front());
+  });
+}
+
+// An index is an aid, so one that cannot be built, as on very long values, is done without.
+void try_to_index(Oid table, const plan::Lookup& lookup) {
+  if (const std::optional<std::string> command = missing_index(table, lookup)) {
+    pg::try_subtransaction([&] { pg::execute_utility(*command); });
+  }
+}
+
+plan::Lookup lookup_by(const PlannedLoad& load, const plan::Part& part,
+                       const plan::Positions& columns) {
+  plan::Lookup lookup{part.stage};
+  for (const size_t position : columns) {
+    lookup.keys.push_back({part.stage ? plan::attribute_name(position)
+                                      : pg::sql_identifier(load.target_names[position]),
+                           "", position, part.query.columns[position].type()});
+  }
+  return lookup;
+}
+
+}  // namespace
+
+std::optional<std::string> missing_index(Oid table, const plan::Lookup& lookup) {
+  if (lookup.keys.empty() || is_served(table, lookup)) return std::nullopt;
+  const std::string start = "CREATE INDEX ON " + pg::sql_name(table);
+  // A B-tree would refuse a long value, and with it the write that brings one.
+  const bool has_short = std::ranges::any_of(lookup.keys, [](const plan::Lookup::Key& key) {
+    return key.type->is_short && key.type->is_sortable;
+  });
+  const bool is_ours = !lookup.source || lookup.source->kind == plan::Source::Kind::kStage;
+  const bool avoids_long = is_ours && !lookup.needs_order && has_short;
+  std::vector<std::string> keys;
+  for (const plan::Lookup::Key& key : lookup.keys) {
+    if (!key.type->is_sortable || (avoids_long && !key.type->is_short) ||
+        keys.size() == kMostColumns)
+      continue;
+    keys.push_back(key.sql + (key.direction.empty() ? "" : " " + key.direction));
+  }
+  const plan::Lookup::Key& first = lookup.keys.front();
+  if ((keys.empty() || (!lookup.source && !has_short)) && first.type->is_hashable) {
+    return start + " USING hash (" + first.sql + ")";
+  }
+  return keys.empty() ? std::nullopt : std::optional(start + " (" + pg::join(keys, ", ") + ")");
+}
+
+std::vector<plan::Lookup> lookups_by_drivers(const PlannedLoad& load, const plan::Part& part) {
+  if (part.is_clock) return {};
+  std::vector<plan::Lookup> all;
+  const plan::Rehearsal rehearsal(part, plan::sources_of(part.query.op));
+  for (const plan::DriverSet& set : rehearsal.refresh().sets) {
+    all.push_back(lookup_by(load, part, set.columns));
+  }
+  // If some change recomputes everything, the others still have drivers.
+  if (all.empty()) all.push_back(lookup_by(load, part, part.driver_columns));
+  std::ranges::stable_sort(all, std::greater{},
+                           [](const plan::Lookup& each) { return each.keys.size(); });
+  return all;
+}
+
+void index_target(const PlannedLoad& load) {
+  if (load.parts.empty()) return;
+  for (const plan::Lookup& lookup : lookups_by_drivers(load, load.parts.back())) {
+    try_to_index(load.target(), lookup);
+  }
+}
+
+void index_stage(const PlannedLoad& load, const plan::Part& part, Oid stage) {
+  if (part.key && part.key->empty()) return;
+  for (const plan::Lookup& lookup : lookups_by_drivers(load, part)) try_to_index(stage, lookup);
+  for (const plan::Part& reader : load.parts) {
+    const std::set<plan::SourcePtr> sources = plan::sources_of(reader.query.op);
+    if (!sources.contains(part.stage)) continue;
+    for (const plan::Lookup& lookup : plan::Rehearsal(reader, sources).lookups()) {
+      if (lookup.source == part.stage) try_to_index(stage, lookup);
+    }
+  }
+  pg::execute_utility("ANALYZE " + part.stage->name);
+}
+
+}  // namespace incremental_load::load

@@ -1,0 +1,19 @@
+// The indexes by which a run finds rows in the target, in stages and in sources.
+#pragma once
+
+#include "load/planned_load.hpp"
+#include "plan/lookups.hpp"
+
+namespace incremental_load::load {
+
+// The command that makes an index for the lookup. None if one serves it, or none could.
+std::optional<std::string> missing_index(Oid table, const plan::Lookup& lookup);
+
+// How drivers find rows of the part's own table.
+std::vector<plan::Lookup> lookups_by_drivers(const PlannedLoad& load, const plan::Part& part);
+
+void index_target(const PlannedLoad& load);
+// For its own upkeep and for the parts that read it.
+void index_stage(const PlannedLoad& load, const plan::Part& part, Oid stage);
+
+}  // namespace incremental_load::load

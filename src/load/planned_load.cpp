@@ -1,0 +1,250 @@
+#include "load/planned_load.hpp"
+
+#include "load/stage_tables.hpp"
+#include "pg/values.hpp"
+#include "plan/keys.hpp"
+#include "plan/planner.hpp"
+#include "plan/prune.hpp"
+#include "reader/reader.hpp"
+
+extern "C" {
+#include <catalog/pg_inherits.h>
+}
+
+namespace incremental_load::load {
+namespace {
+
+using Family = plan::Type::Family;
+
+// The query in the algebra, or why it cannot be.
+struct Reading {
+  std::optional<plan::Relation> query;
+  std::string problem;
+};
+
+Reading try_reading(Query* query, reader::Types& types, reader::Tables& tables) {
+  plan::set_depth_check(pg::check_stack);
+  Reading reading;
+  const auto error = pg::try_subtransaction([&] {
+    try {
+      reading.query = reader::read_query(reader::copy_of(query), types, tables);
+    } catch (const reader::Unreadable& unreadable) {
+      throw pg::Error(ERRCODE_FEATURE_NOT_SUPPORTED, unreadable.reason);
+    }
+  });
+  if (!error) return reading;
+  const bool is_explained = error->sqlstate() == ERRCODE_FEATURE_NOT_SUPPORTED;
+  return {std::nullopt, (is_explained ? "" : "the query could not be read: ") + error->message()};
+}
+
+// Whether values that differ in the query differ in the target, and compare with those there.
+bool keeps_values(const pg::Column& from, const pg::Column& to, reader::Types& types) {
+  if (from.collation != to.collation &&
+      !(reader::is_deterministic(from.collation) && reader::is_deterministic(to.collation))) {
+    return false;
+  }
+  if (from.type == to.type && (to.typmod < 0 || to.typmod == from.typmod)) return true;
+  const Family before = types.get(from.type, from.typmod, from.collation)->family;
+  const Family after = types.get(to.type, to.typmod, to.collation)->family;
+  return (before == Family::kText && after == Family::kText) ||
+         (before == Family::kInteger && (after == Family::kInteger || after == Family::kNumeric));
+}
+
+class LoadPlanner {
+ public:
+  LoadPlanner(const Definition& definition, const pg::OptionMap& statistics)
+      : load_{definition, GetUserId()}, tables_(statistics) {}
+
+  PlannedLoad run() && {
+    Query* query = reader::expand_view(load_.definition.view);
+    load_.survey = reader::survey(query);
+    match_target();
+    const Reading reading =
+        load_.survey.must_stay_whole ? Reading{} : try_reading(query, types_, tables_);
+    examine_key(reading);
+    if (load_.definition.is_range()) {
+      load_.whole = reading.query && may_read_tables() ? *reading.query : view_as_table();
+      load_.whole.op = plan::prune(load_.whole.op, plan::as_set(load_.whole.columns));
+    } else if (load_.survey.obstacle) {
+      load_.always_full = load_.survey.obstacle;
+    } else if (!reading.query) {
+      load_.always_full = {reading.problem,
+                           "Put that part in a load of its own, and read its target."};
+      load_.is_tracked = !load_.survey.reads_clock;
+      if (load_.is_tracked) track_all_columns();
+    } else {
+      cut(*reading.query);
+    }
+    load_.statistics = tables_.statistics();
+    note_facts();
+    return std::move(load_);
+  }
+
+ private:
+  void match_target() {
+    load_.columns = pg::columns_of(load_.definition.view);
+    target_columns_ = pg::columns_of(load_.target());
+    for (const pg::Column& column : load_.columns) {
+      const pg::Column* found = pg::find_column(target_columns_, column.name);
+      if (found == nullptr) {
+        throw pg::Error(ERRCODE_UNDEFINED_COLUMN,
+                        "the query of " + describe(load_.target()) + " has a column " +
+                            pg::quoted(column.name) + " that the target lacks",
+                        "ALTER TABLE " + pg::sql_name(load_.target()) + " ADD COLUMN " +
+                            pg::sql_identifier(column.name) + " " +
+                            pg::sql_type(column.type, column.typmod) + ";");
+      }
+      load_.target_names.push_back(found->name);
+    }
+    load_.mechanics =
+        merge::resolve_mechanics(load_.definition.options, load_.target(), load_.columns, {});
+  }
+
+  std::optional<plan::Positions> key_positions() const {
+    if (!load_.mechanics.key) return std::nullopt;
+    plan::Positions positions;
+    for (const std::string& name : *load_.mechanics.key) {
+      positions.push_back(std::ranges::find(load_.target_names, name) - load_.target_names.begin());
+    }
+    return positions;
+  }
+
+  bool is_kept_as_is(size_t position) {
+    const auto stored =
+        std::ranges::find(target_columns_, load_.target_names[position], &pg::Column::name);
+    return keeps_values(load_.columns[position], *stored, types_);
+  }
+
+  void examine_key(const Reading& reading) {
+    const std::optional<plan::Positions> key = key_positions();
+    const auto is_as_is = [this](size_t position) { return is_kept_as_is(position); };
+    if (key && reading.query) {
+      const plan::Columns columns = plan::at_positions(reading.query->columns, *key);
+      load_.key_is_proven = std::ranges::all_of(*key, is_as_is) &&
+                            plan::Dependencies(reading.query->op, plan::Dependencies::Of::kRows)
+                                .is_key(plan::as_set(columns));
+      load_.key_is_not_null = std::ranges::all_of(columns, [&](const plan::Column& column) {
+        return plan::is_never_null(reading.query->op, column);
+      });
+    }
+    plan::Positions& usable = load_.usable_columns = key.value_or(plan::Positions{});
+    if (!key || (load_.key_is_proven && load_.mechanics.mirrors_staging())) {
+      for (size_t i = 0; i < load_.columns.size(); ++i) {
+        if (std::ranges::count(usable, i) == 0) usable.push_back(i);
+      }
+    }
+    std::erase_if(usable, std::not_fn(is_as_is));
+  }
+
+  // A view may show its reader tables that the reader could not name.
+  bool may_read_tables() const {
+    return std::ranges::all_of(load_.survey.permissions, [&](const reader::Permission& each) {
+      return !OidIsValid(each.role) || each.role == load_.owner;
+    });
+  }
+
+  plan::Relation view_as_table() {
+    return plan::scan(tables_.get(load_.definition.view, true, types_));
+  }
+
+  void cut(const plan::Relation& query) {
+    load_.is_tracked = true;
+    load_.parts = plan::plan_parts(query, {key_positions(), load_.usable_columns},
+                                   std::bind_front(stage_name, load_.target()));
+    for (const auto& [origin, source] : tables_.all()) describe_table(origin, source);
+    for (const plan::Part& part : load_.parts) {
+      plan::for_each_op(part.query.op, [&](const plan::OpPtr& op) {
+        const auto* scan = op->as<plan::Scan>();
+        if (scan == nullptr || !load_.tables.contains(scan->source)) return;
+        for (const TrackedTable::Member& member : load_.tables.at(scan->source).members) {
+          std::set<AttrNumber>& numbers = load_.interests[member.channel];
+          for (const auto& [position, column] : scan->columns)
+            numbers.insert(member.numbers[position]);
+        }
+      });
+    }
+  }
+
+  void track_all_columns() {
+    for (const auto& [origin, numbers] : load_.survey.tables) {
+      const plan::SourcePtr source = tables_.get(origin.relation, origin.with_children, types_);
+      for (const TrackedTable::Member& member : describe_table(origin, source).members) {
+        std::set<AttrNumber>& tracked = load_.interests[member.channel];
+        for (size_t i = 0; i < source->attributes.size(); ++i) {
+          if (numbers.contains(source->attributes[i].number)) tracked.insert(member.numbers[i]);
+        }
+      }
+    }
+  }
+
+  // Partitions write to their parent's channel, and inheritance children to their own.
+  const TrackedTable& describe_table(reader::Tables::Origin origin, const plan::SourcePtr& source) {
+    const bool is_partitioned =
+        pg::call(get_rel_relkind, origin.relation) == RELKIND_PARTITIONED_TABLE;
+    std::vector<Oid> family = {origin.relation};
+    if (is_partitioned && !origin.with_children) family.clear();
+    if (!is_partitioned && origin.with_children) {
+      family = pg::oids(pg::call(find_all_inheritors, origin.relation, AccessShareLock, nullptr));
+    }
+    TrackedTable& table = load_.tables[source] = {origin, {}};
+    const std::vector<pg::Column> columns = pg::columns_of(origin.relation);
+    for (const Oid id : family) {
+      TrackedTable::Member& member = table.members.emplace_back(TrackedTable::Member{{id}, {}});
+      for (const pg::Column& column : columns) {
+        member.numbers.push_back(pg::call(get_attnum, id, column.name.c_str()));
+      }
+    }
+    return table;
+  }
+
+  void note_facts() {
+    std::string stored;
+    for (const pg::Column& column : target_columns_) {
+      if (std::ranges::count(load_.target_names, column.name) == 0) continue;
+      stored += std::to_string(column.number) + ":" + std::to_string(column.type) + " ";
+    }
+    std::string stages;
+    for (const plan::Part& part : load_.parts) stages += part.stage ? part.stage->name : "target";
+    load_.facts = {
+        {"query", load_.survey.fingerprint,
+         "the query, or a view, function or type that it uses, has changed"},
+        {"target", pg::digest(stored), "a column of the target was replaced or changed its type"},
+        {"plan", pg::digest(stages),
+         "the load is kept in another way now, since its sources' indexes or sizes have changed"}};
+  }
+
+  PlannedLoad load_;
+  reader::Types types_;
+  reader::Tables tables_;
+  std::vector<pg::Column> target_columns_;
+};
+
+}  // namespace
+
+PlannedLoad plan_load(const Definition& definition, const pg::OptionMap& statistics) {
+  const pg::MemoryScope memory;
+  return LoadPlanner(definition, statistics).run();
+}
+
+std::optional<std::vector<std::string>> derive_key(Oid view) {
+  const pg::MemoryScope memory;
+  Query* query = reader::expand_view(view);
+  if (reader::survey(query).must_stay_whole) return std::nullopt;
+  reader::Types types;
+  reader::Tables tables({});
+  const Reading reading = try_reading(query, types, tables);
+  if (!reading.query) return std::nullopt;
+  plan::Columns candidates = reading.query->columns;
+  std::erase_if(candidates, [](const plan::Column& column) { return !column.type()->is_sortable; });
+  const std::optional<plan::Columns> key =
+      plan::Dependencies(reading.query->op, plan::Dependencies::Of::kRows).key_among(candidates);
+  if (!key) return std::nullopt;
+  const std::vector<pg::Column> columns = pg::columns_of(view);
+  std::vector<std::string> names;
+  for (const size_t position : plan::positions_of(*key, reading.query->columns)) {
+    names.push_back(columns[position].name);
+  }
+  return names;
+}
+
+}  // namespace incremental_load::load

@@ -1,0 +1,67 @@
+// All that follows from a load's definition and the catalogs, and not from any one run.
+#pragma once
+
+#include "capture/facts.hpp"
+#include "load/definition.hpp"
+#include "merge/mechanics.hpp"
+#include "plan/part.hpp"
+#include "reader/survey.hpp"
+
+namespace incremental_load::load {
+
+// A user's table that the query reads.
+struct TrackedTable {
+  // The table itself, or an inheritance child.
+  struct Member {
+    capture::Channel channel;
+    // The columns' numbers in it, by the position of the source's attribute.
+    std::vector<AttrNumber> numbers;
+  };
+
+  reader::Tables::Origin origin;
+  std::vector<Member> members;
+};
+
+struct PlannedLoad {
+  Definition definition;
+  Oid owner = InvalidOid;
+  // The query's, and the name of the target's column for each.
+  std::vector<pg::Column> columns = {};
+  std::vector<std::string> target_names = {};
+  merge::Mechanics mechanics = {};
+  reader::Survey survey = {};
+
+  // Why every run that has anything to do is full.
+  std::optional<reader::Obstacle> always_full = {};
+  // If it is not, no run can tell that it has nothing to do.
+  bool is_tracked = false;
+  // The whole query, with no stages. Only a range load has it.
+  plan::Relation whole = {};
+  // Empty for a range load, and for one that is always full.
+  plan::Parts parts = {};
+  // Those of the query's columns by which rows of the target can be found.
+  plan::Positions usable_columns = {};
+  bool key_is_proven = false;
+  bool key_is_not_null = false;
+
+  std::map<plan::SourcePtr, TrackedTable> tables = {};
+  // The sources only, without the target and the stages.
+  capture::Interests interests = {};
+  capture::Facts facts = {};
+  pg::OptionMap statistics = {};
+
+  Oid target() const { return definition.target; }
+  bool has_stages() const { return parts.size() > 1; }
+};
+
+// For the current role, which is the load's owner. `statistics` are those of an earlier plan.
+PlannedLoad plan_load(const Definition& definition, const pg::OptionMap& statistics);
+
+// The same, kept for the backend. Locks the relations that the query reads.
+std::shared_ptr<const PlannedLoad> cached_plan(const Definition& definition,
+                                               const pg::OptionMap& statistics);
+
+// The names of columns that the view's query proves unique. Empty for a single row.
+std::optional<std::vector<std::string>> derive_key(Oid view);
+
+}  // namespace incremental_load::load

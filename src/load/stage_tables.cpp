@@ -1,0 +1,67 @@
+#include "load/stage_tables.hpp"
+
+#include "load/user_query.hpp"
+#include "pg/own_ddl.hpp"
+#include "pg/own_table.hpp"
+#include "pg/privileges.hpp"
+
+namespace incremental_load::load {
+namespace {
+
+constexpr const char* kTable = "load_stage";
+
+pg::OwnTable::Search of_target(Oid target) {
+  return {"load_stage_pkey", {{"target", ObjectIdGetDatum(target)}}};
+}
+
+}  // namespace
+
+std::string stage_name(Oid target, const std::string& signature) {
+  return "incremental_load.stage_" + std::to_string(target) + "_" + pg::digest(signature);
+}
+
+Oid find_stage(const plan::Source& stage) {
+  const std::string& name = stage.name;
+  return pg::find_own_relation(name.c_str() + name.find('.') + 1);
+}
+
+Oid create_stage(const PlannedLoad& load, const plan::Part& part) {
+  std::vector<std::string> columns;
+  for (const plan::Attribute& attribute : part.stage->attributes) {
+    const plan::Type& type = *attribute.type;
+    columns.push_back(attribute.name + " " + type.sql +
+                      (type.collation.empty() ? "" : " COLLATE " + type.collation));
+  }
+  // Totals are updated in place, which is cheaper with room on the page.
+  pg::execute_own_ddl("CREATE TABLE " + part.stage->name + " (" + pg::join(columns, ", ") + ")" +
+                      (part.totals ? " WITH (fillfactor = 85)" : ""));
+  const Oid stage = find_stage(*part.stage);
+  {
+    const pg::OwnDdlScope as_extension;
+    pg::revoke_all(stage);
+  }
+  give_to(stage, load.owner);
+  pg::OwnTable(kTable, RowExclusiveLock)
+      .insert({{"target", ObjectIdGetDatum(load.target())}, {"stage", ObjectIdGetDatum(stage)}});
+  return stage;
+}
+
+std::vector<Oid> stages_of(Oid target) {
+  std::vector<Oid> stages;
+  pg::OwnTable(kTable, AccessShareLock).scan(of_target(target), [&](const pg::OwnTable::Row& row) {
+    stages.push_back(DatumGetObjectId(row.get("stage")));
+  });
+  return stages;
+}
+
+void drop_stages_except(Oid target, const std::set<Oid>& kept) {
+  for (const Oid stage : stages_of(target)) {
+    if (kept.contains(stage)) continue;
+    pg::OwnTable::Search search = of_target(target);
+    search.conditions.push_back({"stage", ObjectIdGetDatum(stage)});
+    pg::OwnTable(kTable, RowExclusiveLock).remove_all(search);
+    if (pg::relation_exists(stage)) pg::execute_own_ddl("DROP TABLE " + pg::sql_name(stage));
+  }
+}
+
+}  // namespace incremental_load::load

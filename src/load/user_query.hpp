@@ -1,0 +1,24 @@
+// SQL that a user gives as text. Its names are resolved for the caller.
+#pragma once
+
+#include "merge/merge.hpp"
+
+extern "C" {
+#include <nodes/parsenodes.h>
+}
+
+namespace incremental_load::load {
+
+// An error, which blames `argument`, for anything but one plain SELECT.
+Query* analyse_select(const std::string& text, const std::string& argument);
+
+// Its rows, as the caller sees them when they are produced.
+merge::Staging read_select(const std::string& text, const std::string& argument);
+
+// Keeps the query as a view in the extension's schema, named after the target and owned by `owner`.
+Oid create_query_view(Query* query, const std::string& target_name, Oid owner);
+
+// For a view or a stage of ours.
+void give_to(Oid relation, Oid owner);
+
+}  // namespace incremental_load::load
