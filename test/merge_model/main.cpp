@@ -1,5 +1,5 @@
 // Drives random batches through random combinations of options, and compares merge and diff with a
-// model.
+// model, and an incremental load with a twin that is reloaded.
 #include <algorithm>
 #include <iostream>
 #include <iterator>
@@ -47,11 +47,20 @@ class Trial {
         "SET incremental_load.enable_full_fallback = off;" +
         generator_.settings() + ";" + generator_.create_staging());
     connection_.execute(generator_.create_target("target"));
+    for (const std::string name : {"incremental", "reloaded"}) {
+      connection_.execute(generator_.create_target(name));
+      connection_.execute("SELECT create_load('trial." + name +
+                          "', 'TABLE trial.staging', populate => false" + generator_.arguments() +
+                          ")");
+    }
     for (int i = 0; i < kBatches; ++i) {
       connection_.execute(generator_.advance());
       check_merge();
+      check_twins();
     }
   }
+
+  int incremental_runs() const { return incremental_runs_; }
 
   std::string describe() const {
     return "batch " + std::to_string(generator_.batch().time) + generator_.arguments();
@@ -156,9 +165,21 @@ class Trial {
         WHERE valid_to <= valid_from OR next < coalesce(valid_to, 'infinity'))")));
   }
 
+  void check_twins() {
+    const auto result = attempt("SELECT strategy FROM run('incremental'" + as_of() + ")");
+    const bool ran = result.has_value();
+    if (ran && result->text() == "incremental") ++incremental_runs_;
+    if (ran != attempt("SELECT run('reloaded', reload => true" + as_of() + ")").has_value()) {
+      throw std::runtime_error(ran ? "only the reload failed" : "only the incremental run failed");
+    }
+    expect_equal("the incremental load", target("reloaded"), target("incremental"));
+    expect_equal("the incremental load's history", history("reloaded"), history("incremental"));
+  }
+
   Connection& connection_;
   Generator generator_;
   Model model_;
+  int incremental_runs_ = 0;
 };
 
 bool run(const support::Options& options) {
@@ -168,6 +189,7 @@ bool run(const support::Options& options) {
   const int64_t first = options.integer("seed");
   const int64_t trials = options.integer("trials");
   int failures = 0;
+  int incremental_runs = 0;
   for (int64_t seed = first; seed < first + trials; ++seed) {
     Trial trial(connection, seed);
     try {
@@ -176,9 +198,12 @@ bool run(const support::Options& options) {
       std::cout << "seed " << seed << ", " << trial.describe() << ": " << error.what() << "\n";
       ++failures;
     }
+    incremental_runs += trial.incremental_runs();
   }
-  std::cout << trials << " trials of " << kBatches << " batches, " << failures << " failed\n";
-  return failures == 0;
+  std::cout << trials << " trials of " << kBatches << " batches, " << incremental_runs
+            << " incremental runs, " << failures << " failed\n";
+  // Twins that are always reloaded would prove nothing.
+  return failures == 0 && incremental_runs > 0;
 }
 
 }  // namespace
