@@ -34,15 +34,18 @@ void try_to_index(Oid table, const plan::Lookup& lookup) {
   }
 }
 
-plan::Lookup lookup_by(const PlannedLoad& load, const plan::Part& part,
-                       const plan::Positions& columns) {
-  plan::Lookup lookup{part.stage};
-  for (const size_t position : columns) {
-    lookup.keys.push_back({part.stage ? plan::attribute_name(position)
-                                      : pg::sql_identifier(load.target_names[position]),
-                           "", position, part.query.columns[position].type()});
+std::vector<plan::Lookup> lookups_by_drivers(const PlannedLoad& load, const plan::Part& part) {
+  if (part.is_clock) return {};
+  std::vector<plan::Lookup> all;
+  const plan::Rehearsal rehearsal(part, plan::sources_of(part.query.op));
+  for (const plan::DriverSet& set : rehearsal.refresh().sets) {
+    all.push_back(lookup_by(load, part, set.columns));
   }
-  return lookup;
+  // If some change recomputes everything, the others still have drivers.
+  if (all.empty()) all.push_back(lookup_by(load, part, part.driver_columns));
+  std::ranges::stable_sort(all, std::greater{},
+                           [](const plan::Lookup& each) { return each.keys.size(); });
+  return all;
 }
 
 }  // namespace
@@ -70,18 +73,15 @@ std::optional<std::string> missing_index(Oid table, const plan::Lookup& lookup) 
   return keys.empty() ? std::nullopt : std::optional(start + " (" + pg::join(keys, ", ") + ")");
 }
 
-std::vector<plan::Lookup> lookups_by_drivers(const PlannedLoad& load, const plan::Part& part) {
-  if (part.is_clock) return {};
-  std::vector<plan::Lookup> all;
-  const plan::Rehearsal rehearsal(part, plan::sources_of(part.query.op));
-  for (const plan::DriverSet& set : rehearsal.refresh().sets) {
-    all.push_back(lookup_by(load, part, set.columns));
+plan::Lookup lookup_by(const PlannedLoad& load, const plan::Part& part,
+                       const plan::Positions& columns) {
+  plan::Lookup lookup{part.stage};
+  for (const size_t position : columns) {
+    lookup.keys.push_back({part.stage ? plan::attribute_name(position)
+                                      : pg::sql_identifier(load.target_names[position]),
+                           "", position, part.query.columns[position].type()});
   }
-  // If some change recomputes everything, the others still have drivers.
-  if (all.empty()) all.push_back(lookup_by(load, part, part.driver_columns));
-  std::ranges::stable_sort(all, std::greater{},
-                           [](const plan::Lookup& each) { return each.keys.size(); });
-  return all;
+  return lookup;
 }
 
 void index_target(const PlannedLoad& load) {

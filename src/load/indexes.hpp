@@ -9,8 +9,9 @@ namespace incremental_load::load {
 // The command that makes an index for the lookup. None if one serves it, or none could.
 std::optional<std::string> missing_index(Oid table, const plan::Lookup& lookup);
 
-// How drivers find rows of the part's own table.
-std::vector<plan::Lookup> lookups_by_drivers(const PlannedLoad& load, const plan::Part& part);
+// In the part's own table.
+plan::Lookup lookup_by(const PlannedLoad& load, const plan::Part& part,
+                       const plan::Positions& columns);
 
 void index_target(const PlannedLoad& load);
 // For its own upkeep and for the parts that read it.

@@ -24,6 +24,8 @@ class Evaluator {
   virtual SourcePtr changes(const Source& source, const std::vector<size_t>& attributes) = 0;
   // Runs the query and keeps its rows. Null for none.
   virtual SourcePtr store(const Relation& relation) = 0;
+  // The same, for a query that seldom has rows.
+  virtual SourcePtr store_exceptions(const Relation& relation) { return store(relation); }
   // Looks only at the first `attributes`.
   virtual std::vector<NullPattern> split_by_nulls(const SourcePtr& rows, size_t attributes) = 0;
 

@@ -60,7 +60,7 @@ Refresh add_to_totals(const Part& part, const Totals& totals, Evaluator& evaluat
   added.columns.pop_back();
   refresh.staging = {{filter(groups, {condition("NOT ", is_lost)}), added.columns}};
 
-  const SourcePtr lost = evaluator.store({filter(groups, {is_lost}), keys});
+  const SourcePtr lost = evaluator.store_exceptions({filter(groups, {is_lost}), keys});
   if (!lost) return refresh;
   if (keys.empty()) return refresh_everything(part);
   const std::vector<Slice> slices =

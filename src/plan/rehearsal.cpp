@@ -4,8 +4,7 @@
 
 namespace incremental_load::plan {
 
-Rehearsal::Rehearsal(const Part& part, std::set<SourcePtr> changed)
-    : changed_(std::move(changed)), is_additive_(part.totals.has_value()) {
+Rehearsal::Rehearsal(const Part& part, std::set<SourcePtr> changed) : changed_(std::move(changed)) {
   refresh_ = refresh_changes(part, {}, *this);
 }
 
@@ -17,8 +16,7 @@ std::vector<Lookup> Rehearsal::lookups() const {
   for (const Step& step : steps_) {
     if (step.query) add(*step.query);
   }
-  // Reading a group of totals again is too rare to ask for an index.
-  if (!is_additive_) std::ranges::for_each(refresh_.staging, add);
+  std::ranges::for_each(refresh_.staging, add);
   return all;
 }
 

@@ -12,8 +12,7 @@ class Rehearsal : public Evaluator {
   Rehearsal(const Part& part, std::set<SourcePtr> changed);
 
   const Refresh& refresh() const { return refresh_; }
-  // Whether it would recompute the part on each change. Totals do so only when they lose track.
-  bool recomputes() const { return refresh_.recomputes && !is_additive_; }
+
   std::vector<Lookup> lookups() const;
   // The steps as CTEs of the staging query.
   std::string sql() const;
@@ -21,6 +20,7 @@ class Rehearsal : public Evaluator {
   bool has_changes(const Source& source) override;
   SourcePtr changes(const Source& source, const std::vector<size_t>& attributes) override;
   SourcePtr store(const Relation& relation) override;
+  SourcePtr store_exceptions(const Relation&) override { return nullptr; }
   std::vector<NullPattern> split_by_nulls(const SourcePtr& rows, size_t attributes) override;
   Expr fold(const Expr& expression) override { return expression; }
 
@@ -35,7 +35,7 @@ class Rehearsal : public Evaluator {
   SourcePtr add_step(SourcePtr rows, const char* prefix, Step step);
 
   std::set<SourcePtr> changed_;
-  bool is_additive_;
+
   std::vector<Step> steps_;
   Refresh refresh_;
 };

@@ -195,7 +195,7 @@ plan::Expr ExpressionReader::read_column(Var* column) {
     throw Unreadable("the query reads a system column");
   }
   Node* own = seen_from_outside(as_node(column), static_cast<int>(column->varlevelsup));
-  return ExpressionReader(level, rows_).read(flatten(level.query, own));
+  return ExpressionReader(level, rows_).read(without_join_columns(level.query, own));
 }
 
 plan::Expr ExpressionReader::read_clock(Node* node) {

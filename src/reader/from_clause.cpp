@@ -21,6 +21,11 @@ class FromReader {
   plan::OpPtr read(Node* node) {
     Product product;
     add(node, product);
+    return multiply(std::move(product));
+  }
+
+ private:
+  plan::OpPtr multiply(Product product) {
     // Conditions that need operators of their own come after the joins.
     plan::Exprs simple;
     std::vector<Node*> later;
@@ -36,8 +41,17 @@ class FromReader {
     return reader.rows();
   }
 
- private:
+  // A join whose whole row is read stays one item.
   void add(Node* node, Product& product) {
+    const auto* join = INCREMENTAL_LOAD_AS(JoinExpr, node);
+    if (join == nullptr || !level_.whole_rows.contains(join->rtindex))
+      return add_parts(node, product);
+    Product own;
+    add_parts(node, own);
+    product.items.push_back(with_whole_row(level_, join->rtindex, multiply(std::move(own))));
+  }
+
+  void add_parts(Node* node, Product& product) {
     pg::check_stack();
     Node* conditions = nullptr;
     if (const auto* item = INCREMENTAL_LOAD_AS(RangeTblRef, node)) {

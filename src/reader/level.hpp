@@ -25,6 +25,8 @@ struct Level {
 
   // By range table index and attribute number; 0 is the whole row.
   std::map<std::pair<int, AttrNumber>, plan::Column> columns = {};
+  // The row types of the items whose whole row is read, by range table index.
+  std::map<int, Oid> whole_rows = {};
   // Expressions that have a column by now: groups, aggregates and window functions.
   std::vector<std::pair<Node*, plan::Column>> computed = {};
   std::vector<plan::Join::Merged> merged = {};

@@ -76,17 +76,19 @@ Node* map_children(Node* node, const std::function<Node*(Node*)>& replace) {
   });
 }
 
-Node* flatten(Query* query, Node* node) {
-  return pg::call([&] {
-#if PG_VERSION_NUM >= 180000
-    if (query->hasGroupRTE) node = flatten_group_exprs(nullptr, query, node);
-#endif
+Node* without_join_columns(Query* query, Node* node) {
 #if PG_VERSION_NUM >= 160000
-    return flatten_join_alias_vars(nullptr, query, node);
+  return pg::call(flatten_join_alias_vars, nullptr, query, node);
 #else
-    return flatten_join_alias_vars(query, node);
+  return pg::call(flatten_join_alias_vars, query, node);
 #endif
-  });
+}
+
+Node* without_group_columns([[maybe_unused]] Query* query, Node* node) {
+#if PG_VERSION_NUM >= 180000
+  if (query->hasGroupRTE) return pg::call(flatten_group_exprs, nullptr, query, node);
+#endif
+  return node;
 }
 
 Node* seen_from_outside(Node* node, int levels) {

@@ -41,8 +41,9 @@ void walk(Node* node, const Visitor& visit);
 // A copy of the node with each direct child replaced.
 Node* map_children(Node* node, const std::function<Node*(Node*)>& replace);
 
-// With join aliases and grouped expressions written out.
-Node* flatten(Query* query, Node* node);
+// With what these columns stand for written out.
+Node* without_join_columns(Query* query, Node* node);
+Node* without_group_columns(Query* query, Node* node);
 // The node as the query `levels` further out would have written it.
 Node* seen_from_outside(Node* node, int levels);
 Node* without_relabeling(Node* node);

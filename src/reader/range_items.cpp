@@ -33,6 +33,27 @@ class ItemReader {
     return with_whole_row(read_rows());
   }
 
+  // Defined here, below any outer join, so that padding makes it NULL.
+  plan::OpPtr with_whole_row(plan::OpPtr rows) {
+    const auto whole = level_.whole_rows.find(index_);
+    if (whole == level_.whole_rows.end()) return rows;
+    const plan::TypePtr type = level_.context.types.get(whole->second, -1, InvalidOid);
+    const bool is_anonymous = whole->second == RECORDOID;
+    std::vector<plan::Expr::Piece> pieces = {is_anonymous ? "SELECT whole.*::record FROM (SELECT "
+                                                          : "ROW("};
+    ExpressionReader reader(level_, std::move(rows));
+    for (int i = 0; i < list_length(vars_); ++i) {
+      if (i > 0) pieces.emplace_back(", ");
+      plan::detail::append(pieces, reader.read(static_cast<Node*>(list_nth(vars_, i))));
+      if (is_anonymous)
+        pieces.emplace_back(" AS " + pg::sql_identifier(strVal(list_nth(names_, i))));
+    }
+    pieces.emplace_back(is_anonymous ? ") whole" : ")::" + type->sql);
+    const plan::Column column = reader.add_column({type, std::move(pieces)});
+    level_.columns.insert_or_assign({index_, 0}, column);
+    return reader.rows();
+  }
+
  private:
   plan::OpPtr read_rows() {
     switch (entry_.rtekind) {
@@ -166,35 +187,6 @@ class ItemReader {
     return enter({after(reader, plan::make(node)), columns});
   }
 
-  // Defined here, below any outer join, so that padding makes it NULL.
-  plan::OpPtr with_whole_row(plan::OpPtr rows) {
-    const Var* whole = nullptr;
-    walk(as_node(level_.query), [&](Node* node, int depth) {
-      const auto* var = INCREMENTAL_LOAD_AS(Var, node);
-      if (var != nullptr && var->varattno == 0 && var->varno == index_ &&
-          static_cast<int>(var->varlevelsup) == depth - 1) {
-        whole = var;
-      }
-      return whole == nullptr;
-    });
-    if (whole == nullptr) return rows;
-    const plan::TypePtr type = level_.context.types.get(whole->vartype, -1, InvalidOid);
-    const bool is_anonymous = whole->vartype == RECORDOID;
-    std::vector<plan::Expr::Piece> pieces = {is_anonymous ? "SELECT whole.*::record FROM (SELECT "
-                                                          : "ROW("};
-    const std::vector<Var*> vars = pg::elements<Var>(vars_);
-    for (size_t i = 0; i < vars.size(); ++i) {
-      if (i > 0) pieces.emplace_back(", ");
-      pieces.emplace_back(level_.columns.at({index_, vars[i]->varattno}));
-      const std::string name = strVal(list_nth(names_, static_cast<int>(i)));
-      if (is_anonymous) pieces.emplace_back(" AS " + pg::sql_identifier(name));
-    }
-    pieces.emplace_back(is_anonymous ? ") whole" : ")::" + type->sql);
-    const plan::Column column(type);
-    level_.columns.insert_or_assign({index_, 0}, column);
-    return plan::project(std::move(rows), {{column, {type, std::move(pieces)}}});
-  }
-
   Level& level_;
   int index_;
   RangeTblEntry& entry_;
@@ -205,5 +197,9 @@ class ItemReader {
 }  // namespace
 
 plan::OpPtr read_range_item(Level& level, int index) { return ItemReader(level, index).read(); }
+
+plan::OpPtr with_whole_row(Level& level, int index, plan::OpPtr join) {
+  return ItemReader(level, index).with_whole_row(std::move(join));
+}
 
 }  // namespace incremental_load::reader

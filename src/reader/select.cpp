@@ -54,8 +54,14 @@ class SelectReader {
  public:
   SelectReader(Context& context, Query* query, Level* outer)
       : query_(*query), level_{context, &query_, outer} {
-    query_.targetList = reinterpret_cast<List*>(flatten(query, as_node(query->targetList)));
-    query_.havingQual = flatten(query, query->havingQual);
+    rewrite_upper_clauses(without_group_columns);
+    const JoinColumns joins = find_whole_rows();
+    // Grouped expressions are recognized in this form, but a whole row would lose its padding.
+    if (is_grouped() && joins.has_merged) {
+      if (joins.has_whole_row)
+        throw Unreadable("the query groups a whole row of a join with USING");
+      rewrite_upper_clauses(without_join_columns);
+    }
     entries_ = pg::elements<TargetEntry>(query_.targetList);
   }
 
@@ -78,10 +84,39 @@ class SelectReader {
   }
 
  private:
+  struct JoinColumns {
+    bool has_whole_row = false;
+    bool has_merged = false;
+  };
+
+  JoinColumns find_whole_rows() {
+    JoinColumns joins;
+    walk(as_node(&query_), [&](Node* node, int depth) {
+      const auto* column = INCREMENTAL_LOAD_AS(Var, node);
+      if (column == nullptr || static_cast<int>(column->varlevelsup) != depth - 1) return true;
+      const bool is_whole = column->varattno == 0;
+      if (is_whole) level_.whole_rows[column->varno] = column->vartype;
+      if (rt_fetch(column->varno, query_.rtable)->rtekind == RTE_JOIN) {
+        (is_whole ? joins.has_whole_row : joins.has_merged) = true;
+      }
+      return true;
+    });
+    return joins;
+  }
+
+  void rewrite_upper_clauses(Node* (*rewrite)(Query*, Node*)) {
+    query_.targetList = reinterpret_cast<List*>(rewrite(&query_, as_node(query_.targetList)));
+    query_.havingQual = rewrite(&query_, query_.havingQual);
+  }
+
+  bool is_grouped() const {
+    return query_.hasAggs || query_.groupClause != NIL || query_.groupingSets != NIL ||
+           query_.havingQual != nullptr;
+  }
+
   void read_body() {
     rows_ = read_from(level_);
-    if (query_.hasAggs || query_.groupClause != NIL || query_.groupingSets != NIL ||
-        query_.havingQual != nullptr) {
+    if (is_grouped()) {
       List* above =
           pg::call([&] { return lappend(list_copy(query_.targetList), query_.havingQual); });
       ExpressionReader having(level_, read_grouping(level_, rows_, as_node(above)));

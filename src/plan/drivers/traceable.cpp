@@ -2,6 +2,7 @@
 
 #include "plan/estimates.hpp"
 #include "plan/keys.hpp"
+#include "plan/part.hpp"
 
 namespace incremental_load::plan {
 namespace {
@@ -79,6 +80,7 @@ Columns choose_driver_columns(const OpPtr& op, const Columns& candidates) {
   }
   for (const auto of : {Dependencies::Of::kGrains, Dependencies::Of::kRows}) {
     const std::optional<Columns> key = Dependencies(op, of).key_among(usable);
+    if (key && key->empty() && of == Dependencies::Of::kRows && !reads_tables(op)) return {};
     if (key && !is_subset(as_set(*key), found.constant)) return *key;
   }
   std::erase_if(usable, [&](const Column& column) { return found.constant.contains(column); });
@@ -87,6 +89,11 @@ Columns choose_driver_columns(const OpPtr& op, const Columns& candidates) {
   std::ranges::stable_sort(usable, {}, [&](const Column& column) {
     return std::pair(rows[column], !column.type()->is_short);
   });
+  if (!usable.empty() && rows[usable.front()] < kUnknownRows) {
+    const Column best = usable.front();
+    std::erase_if(usable,
+                  [&](const Column& each) { return each != best && !each.type()->is_short; });
+  }
   if (usable.size() > kMostColumnsWithoutKey) {
     usable.erase(usable.begin() + kMostColumnsWithoutKey, usable.end());
   }

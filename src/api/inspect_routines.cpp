@@ -1,0 +1,44 @@
+// The routines that look at a load and leave nothing changed.
+#include "api/routine.hpp"
+#include "load/explain.hpp"
+#include "load/inspect.hpp"
+#include "pg/own_table.hpp"
+
+namespace incremental_load::api {
+namespace {
+
+// These write, and then undo it.
+load::Definition locked_definition(const Call& call, const char* routine) {
+  pg::require_writable(routine);
+  return load::lock_definition(call.relation("target"));
+}
+
+}  // namespace
+
+INCREMENTAL_LOAD_ROUTINE(explain) {
+  for (const load::Explanation& row :
+       load::explain(load::require_definition(call.relation("target")))) {
+    const bool has_source = OidIsValid(row.source);
+    call.add_row({has_source ? pg::Value(ObjectIdGetDatum(row.source)) : std::nullopt,
+                  has_source ? pg::Value(pg::text_datum(row.change)) : std::nullopt,
+                  pg::text_array_datum(row.target_actions),
+                  pg::text_array_datum(row.driver_columns), pg::text_datum(row.method),
+                  pg::text_datum(row.reason), pg::text_or_null(row.advice),
+                  pg::text_or_null(row.sql)});
+  }
+}
+
+INCREMENTAL_LOAD_ROUTINE(drivers) {
+  load::list_drivers(locked_definition(call, "drivers()"), std::bind_front(&Call::add_row, &call));
+}
+
+INCREMENTAL_LOAD_ROUTINE(preview) {
+  load::preview(locked_definition(call, "preview()"), std::bind_front(&Call::add_row, &call));
+}
+
+INCREMENTAL_LOAD_ROUTINE(verify) {
+  load::verify(locked_definition(call, "verify()"), call.text("filter"),
+               std::bind_front(&Call::add_row, &call));
+}
+
+}  // namespace incremental_load::api
