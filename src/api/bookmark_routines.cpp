@@ -5,29 +5,10 @@
 #include "bookmark/window.hpp"
 #include "pg/own_table.hpp"
 
-extern "C" {
-#include <utils/array.h>
-}
-
 namespace incremental_load::api {
-namespace {
-
-std::vector<Oid> relations(const Call& call, const std::string& name) {
-  const Datum array = call.required(name);
-  if (pg::call([array] { return array_contains_nulls(DatumGetArrayTypeP(array)); })) {
-    throw pg::Error(ERRCODE_NULL_VALUE_NOT_ALLOWED,
-                    "argument " + pg::quoted(name) + " must not contain nulls",
-                    "Remove the null element.");
-  }
-  const std::vector<Datum> elements = pg::array_elements(array);
-  return {elements.begin(), elements.end()};
-}
-
-}  // namespace
-
 INCREMENTAL_LOAD_ROUTINE(create_bookmark) {
   pg::require_writable("create_bookmark()");
-  bookmark::create(call.required_text("name"), relations(call, "sources"));
+  bookmark::create(call.required_text("name"), call.relations("sources"));
 }
 
 INCREMENTAL_LOAD_ROUTINE(advance_bookmark) {

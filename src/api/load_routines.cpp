@@ -1,6 +1,8 @@
-// The routines that create, run and drop loads.
+// The routines that create, alter, run and drop loads.
 #include "api/routine.hpp"
+#include "load/alter.hpp"
 #include "load/create.hpp"
+#include "load/run_all.hpp"
 #include "load/user_query.hpp"
 #include "merge/scope_set.hpp"
 #include "pg/own_table.hpp"
@@ -17,15 +19,19 @@ std::optional<TimestampTz> as_of(const Call& call) {
   return given ? std::optional(DatumGetTimestampTz(*given)) : std::nullopt;
 }
 
+pg::Options load_options(const Call& call) {
+  pg::Options options = call.options(merge::kMechanicsOptions);
+  options.merge(call.options(load::kRangeOptions));
+  return options;
+}
+
 }  // namespace
 
 INCREMENTAL_LOAD_ROUTINE(create_load) {
   pg::require_writable("create_load()");
-  pg::Options options = call.options(merge::kMechanicsOptions);
-  options.merge(call.options(load::kRangeOptions));
   call.add_row(merge::result_row(
       load::create_load({call.required_text("target"), call.required_text("query"),
-                         std::move(options), call.flag("populate", true), as_of(call)})));
+                         load_options(call), call.flag("populate", true), as_of(call)})));
 }
 
 INCREMENTAL_LOAD_ROUTINE(run) {
@@ -41,6 +47,26 @@ INCREMENTAL_LOAD_ROUTINE(run) {
                                                         .as_of = as_of(call),
                                                         .driver = driver.get(),
                                                         .since = call.text("since")})));
+}
+
+INCREMENTAL_LOAD_ROUTINE(run_all) {
+  pg::require_writable("run_all()");
+  const Node* context = call.info()->context;
+  if (context == nullptr || !IsA(context, CallContext) ||
+      reinterpret_cast<const CallContext*>(context)->atomic) {
+    throw pg::Error(ERRCODE_INVALID_TRANSACTION_TERMINATION,
+                    "run_all cannot run inside a transaction block or a function",
+                    "Call it alone, since it commits after each load. In a transaction, use run.");
+  }
+  load::run_all(call.value("targets") ? std::optional(call.relations("targets")) : std::nullopt);
+}
+
+INCREMENTAL_LOAD_ROUTINE(alter_load) {
+  pg::require_writable("alter_load()");
+  load::alter_load(
+      load::lock_definition(call.relation("target")),
+      {call.text("query"), load_options(call), call.texts("reset").value_or(pg::OptionList{}),
+       call.value("paused") ? std::optional(call.flag("paused")) : std::nullopt});
 }
 
 INCREMENTAL_LOAD_ROUTINE(drop_load) {

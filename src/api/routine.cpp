@@ -104,6 +104,17 @@ std::optional<Oid> Call::optional_relation(std::string_view name) const {
   return value(name) ? std::optional(relation(name)) : std::nullopt;
 }
 
+std::vector<Oid> Call::relations(std::string_view name) const {
+  const Datum array = required(name);
+  if (pg::call([array] { return array_contains_nulls(DatumGetArrayTypeP(array)); })) {
+    throw pg::Error(ERRCODE_NULL_VALUE_NOT_ALLOWED,
+                    "argument " + pg::quoted(name) + " must not contain nulls",
+                    "Remove the null element.");
+  }
+  const std::vector<Datum> elements = pg::array_elements(array);
+  return {elements.begin(), elements.end()};
+}
+
 pg::Options Call::options(std::span<const char* const> names) const {
   pg::Options options;
   for (const char* name : names) {

@@ -27,6 +27,7 @@ class Call {
   // A regclass that must name a relation that exists.
   Oid relation(std::string_view name) const;
   std::optional<Oid> optional_relation(std::string_view name) const;
+  std::vector<Oid> relations(std::string_view name) const;
 
   // Those of the named arguments that were given.
   pg::Options options(std::span<const char* const> names) const;

@@ -17,6 +17,7 @@ using Row = pg::OwnTable::Row;
 using Sees = pg::OwnTable::Sees;
 
 constexpr const char* kMissedWrites = "missed writes";
+constexpr const char* kSpoiled = "spoiled";
 
 pg::OwnTable::Search of_reader(ReaderId reader, Sees sees = Sees::kLatest) {
   return {"bookmark_pkey", {{"reader", Int64GetDatum(reader)}}, sees};
@@ -113,6 +114,13 @@ void forget_reader(ReaderId reader) {
   }
 }
 
+void spoil_bookmark(ReaderId reader, const std::string& reason) {
+  std::optional<Bookmark> bookmark = find_bookmark(reader);
+  if (!bookmark) return;
+  bookmark->facts[kSpoiled] = reason;
+  store(reader, *bookmark);
+}
+
 std::optional<int64> pending_changes(ReaderId reader) {
   const std::optional<Position> position = position_of(reader, Sees::kActiveSnapshot);
   if (!position) return std::nullopt;
@@ -154,6 +162,7 @@ Advance::Advance(ReaderId reader, std::optional<Bookmark> bookmark, Interests in
 
 std::optional<std::string> Advance::changed_fact() {
   if (!bookmark_) return "there is no bookmark yet: this is the first run, or follows a restore";
+  if (bookmark_->facts.contains(kSpoiled)) return bookmark_->facts.at(kSpoiled);
   if (bookmark_->facts.contains(kMissedWrites)) {
     return "tracking began after the snapshot of the last run, which was not READ COMMITTED";
   }

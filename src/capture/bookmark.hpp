@@ -30,6 +30,9 @@ std::optional<Bookmark> find_visible_bookmark(ReaderId reader);
 // Removes the bookmark and the subscriptions, and with them triggers that nobody else needs.
 void forget_reader(ReaderId reader);
 
+// Gives the reader's next window a gap, with this reason.
+void spoil_bookmark(ReaderId reader, const std::string& reason);
+
 // Images in the log that the reader has not passed; an update is two. None without a bookmark.
 std::optional<int64> pending_changes(ReaderId reader);
 

@@ -14,7 +14,6 @@
 
 extern "C" {
 #include <catalog/namespace.h>
-#include <catalog/pg_inherits.h>
 #include <utils/timestamp.h>
 #include <utils/varlena.h>
 }
@@ -60,33 +59,12 @@ Oid create_target(const TargetName& name, Oid view, const pg::Options& options) 
   std::ranges::move(merge::added_columns(options, columns), std::back_inserter(columns));
   std::vector<std::string> definitions;
   for (const pg::Column& column : columns) {
-    const bool has_own_collation =
-        column.collation != pg::call(get_typcollation, column.type) && OidIsValid(column.collation);
-    definitions.push_back(
-        pg::sql_identifier(column.name) + " " + pg::sql_type(column.type, column.typmod) +
-        (has_own_collation ? " COLLATE " + pg::sql_collation(column.collation) : "") +
-        (column.not_null ? " NOT NULL" : ""));
+    definitions.push_back(column_definition(column));
   }
   pg::execute_utility("CREATE TABLE " +
                       pg::sql_identifier(pg::call(get_namespace_name, name.schema)) + "." +
                       pg::sql_identifier(name.table) + " (" + pg::join(definitions, ", ") + ")");
   return pg::call(get_relname_relid, name.table.c_str(), name.schema);
-}
-
-// The primary key serves only if the query fills it, which it does not for a serial one.
-void choose_key(Definition& definition) {
-  if (definition.options.contains("key")) return;
-  const std::vector<pg::Column> columns = pg::columns_of(definition.view);
-  const auto is_filled = [&](const std::string& name) {
-    return pg::find_column(columns, name) != nullptr;
-  };
-  const auto primary = merge::default_key(definition.target, definition.options);
-  if (primary && std::ranges::all_of(*primary, is_filled)) {
-    definition.options["key"] = *primary;
-  } else if (const auto derived = derive_key(definition.view)) {
-    definition.options["key"] = *derived;
-    definition.options[kKeyIsDerived] = "true";
-  }
 }
 
 void index_key(const PlannedLoad& load, merge::TargetOrigin origin) {
@@ -97,6 +75,38 @@ void index_key(const PlannedLoad& load, merge::TargetOrigin origin) {
   if (error && error->sqlstate() != ERRCODE_PROGRAM_LIMIT_EXCEEDED) throw pg::Error(*error);
 }
 
+}  // namespace
+
+std::string column_definition(const pg::Column& column) {
+  const bool has_own_collation =
+      column.collation != pg::call(get_typcollation, column.type) && OidIsValid(column.collation);
+  return pg::sql_identifier(column.name) + " " + pg::sql_type(column.type, column.typmod) +
+         (has_own_collation ? " COLLATE " + pg::sql_collation(column.collation) : "") +
+         (column.not_null ? " NOT NULL" : "");
+}
+
+void finish_target(const PlannedLoad& load, merge::TargetOrigin origin) {
+  index_key(load, origin);
+  index_target(load);
+  merge::prepare_history(load.target(), load.mechanics);
+}
+
+// The primary key serves only if the query fills it, which it does not for a serial one.
+void choose_key(Definition& definition, bool from_primary_key) {
+  if (definition.options.contains("key")) return;
+  const std::vector<pg::Column> columns = pg::columns_of(definition.view);
+  const auto is_filled = [&](const std::string& name) {
+    return pg::find_column(columns, name) != nullptr;
+  };
+  const auto primary = merge::default_key(definition.target, definition.options);
+  if (from_primary_key && primary && std::ranges::all_of(*primary, is_filled)) {
+    definition.options["key"] = *primary;
+  } else if (const auto derived = derive_key(definition.view)) {
+    definition.options["key"] = *derived;
+    definition.options[kKeyIsDerived] = "true";
+  }
+}
+
 void mention_full_runs(const PlannedLoad& load) {
   if (load.always_full) {
     pg::notice(describe(load.target()) + " will be recomputed in full on every run" +
@@ -104,15 +114,6 @@ void mention_full_runs(const PlannedLoad& load) {
                load.always_full->advice, "The reason is that " + load.always_full->reason + ".");
   }
 }
-
-std::set<Oid> with_family(Oid table) {
-  std::set<Oid> family;
-  for (const Oid each : pg::oids(pg::call(find_all_inheritors, table, NoLock, nullptr)))
-    family.insert(each);
-  return family;
-}
-
-}  // namespace
 
 merge::Result create_load(const NewLoad& request) {
   const TimestampTz started_at = GetCurrentTimestamp();
@@ -127,22 +128,17 @@ merge::Result create_load(const NewLoad& request) {
   pg::lock_for_loading(definition.target);
 
   const auto origin = is_new ? merge::TargetOrigin::kCreated : merge::TargetOrigin::kAdopted;
-  const auto finish_target = [&](const PlannedLoad& load) {
-    index_key(load, origin);
-    index_target(load);
-    merge::prepare_history(load.target(), load.mechanics);
-  };
   {
     const OwnerScope as_owner(definition);
-    require_no_cycle(definition);
-    choose_key(definition);
+    choose_key(definition, true);
+    if (is_new) definition.options[kOwnsKeyIndex] = "true";
     const std::shared_ptr<const PlannedLoad> load = cached_plan(definition, {});
     require_rights(*load);
     store_definition(definition);
     mention_full_runs(*load);
     if (!request.populate) {
       capture::subscribe(definition.target, load->interests);
-      finish_target(*load);
+      finish_target(*load, origin);
       return {.target = definition.target,
               .strategy = "idle",
               .started_at = started_at,
@@ -151,7 +147,9 @@ merge::Result create_load(const NewLoad& request) {
   }
   // Indexes are built faster than they are filled.
   return run(definition,
-             {.as_of = request.as_of, .target_is_new = is_new, .afterwards = finish_target});
+             {.as_of = request.as_of,
+              .target_is_new = is_new,
+              .afterwards = [origin](const PlannedLoad& load) { finish_target(load, origin); }});
 }
 
 void drop_load(const Definition& definition) {
@@ -160,41 +158,6 @@ void drop_load(const Definition& definition) {
   drop_stages_except(definition.target, {});
   if (pg::relation_exists(definition.view))
     pg::execute_own_ddl("DROP VIEW " + pg::sql_name(definition.view));
-}
-
-std::set<Oid> relations_read_by(const Definition& definition) {
-  const pg::MemoryScope memory;
-  std::set<Oid> relations;
-  reader::walk(reader::as_node(reader::expand_view(definition.view)), [&](Node* node, int) {
-    const auto* query = INCREMENTAL_LOAD_AS(Query, node);
-    for (const auto* entry : pg::elements<RangeTblEntry>(query != nullptr ? query->rtable : NIL)) {
-      if (entry->rtekind != RTE_RELATION) continue;
-      relations.merge(entry->inh ? with_family(entry->relid) : std::set{entry->relid});
-    }
-    return true;
-  });
-  return relations;
-}
-
-void require_no_cycle(const Definition& definition) {
-  const std::set<Oid> written = with_family(definition.target);
-  std::set<Oid> seen;
-  for (std::vector<Definition> waiting = {definition}; !waiting.empty();) {
-    const Definition reader = std::move(waiting.back());
-    waiting.pop_back();
-    for (const Oid relation : relations_read_by(reader)) {
-      if (written.contains(relation)) {
-        throw pg::Error(
-            ERRCODE_INVALID_RECURSION,
-            describe(definition.target) + " would read its own target" +
-                (reader.target == definition.target ? "" : " through " + describe(reader.target)),
-            "A load must not depend on itself. Use WITH RECURSIVE for a recursive query.");
-      }
-      std::optional<Definition> upstream =
-          seen.insert(relation).second ? find_definition(relation) : std::nullopt;
-      if (upstream && pg::relation_exists(upstream->view)) waiting.push_back(std::move(*upstream));
-    }
-  }
 }
 
 }  // namespace incremental_load::load

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "load/run.hpp"
+#include "merge/target_setup.hpp"
 
 namespace incremental_load::load {
 
@@ -18,10 +19,12 @@ merge::Result create_load(const NewLoad& request);
 // Keeps the target. Its relations may already be gone.
 void drop_load(const Definition& definition);
 
-// Refuses a query that reads the target, itself or through other loads.
-void require_no_cycle(const Definition& definition);
-
-// The relations that the load's query reads, at any depth of views and inheritance.
-std::set<Oid> relations_read_by(const Definition& definition);
+// The steps that altering a load shares with creating it.
+std::string column_definition(const pg::Column& column);
+// Unless the options have one.
+void choose_key(Definition& definition, bool from_primary_key);
+void mention_full_runs(const PlannedLoad& load);
+// Its indexes and its history table.
+void finish_target(const PlannedLoad& load, merge::TargetOrigin origin);
 
 }  // namespace incremental_load::load

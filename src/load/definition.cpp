@@ -49,6 +49,11 @@ std::string safe_search_path() {
 
 }  // namespace
 
+bool Definition::has_history_table() const {
+  const auto* history = pg::find_option<std::string>(options, "history");
+  return history != nullptr && pg::lower_case(*history) == "table";
+}
+
 std::optional<Definition> find_definition(Oid target) { return read_one(of_target(target)); }
 
 std::optional<Definition> find_definition_of_view(Oid view) {

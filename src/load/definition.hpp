@@ -12,6 +12,8 @@ inline constexpr std::array<const char*, 4> kRangeOptions = {"watermark_column",
                                                              "window_column", "lookback"};
 // Among the options if the key is one that the query proved unique, and not one that was given.
 inline constexpr const char* kKeyIsDerived = "key_is_derived";
+// Among them while the unique index on the key is the one that create_load made.
+inline constexpr const char* kOwnsKeyIndex = "owns_key_index";
 
 struct Definition {
   Oid target = InvalidOid;
@@ -23,6 +25,7 @@ struct Definition {
   bool is_range() const {
     return options.contains("watermark_column") || options.contains("window_column");
   }
+  bool has_history_table() const;
   bool operator==(const Definition&) const = default;
 };
 

@@ -1,4 +1,5 @@
 // Keeps each load's plan until something that it was made from changes.
+#include "load/pipeline.hpp"
 #include "load/planned_load.hpp"
 
 extern "C" {
@@ -74,6 +75,7 @@ std::shared_ptr<const PlannedLoad> cached_plan(const Definition& definition,
   if (fits(entry, definition, statistics)) return entry.load;
 
   entry = {};
+  require_no_cycle(definition);
   auto load = std::make_shared<const PlannedLoad>(plan_load(definition, statistics));
   std::set<Oid> relations = load->survey.relations;
   relations.insert({definition.target, definition.view});

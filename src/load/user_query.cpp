@@ -174,6 +174,12 @@ Oid create_query_view(Query* query, const std::string& target_name, Oid owner) {
   return view;
 }
 
+void replace_query_view(Oid old_view, Oid new_view) {
+  const std::string name = pg::sql_identifier(pg::call(get_rel_name, old_view));
+  pg::execute_own_ddl("DROP VIEW " + pg::sql_name(old_view));
+  pg::execute_own_ddl("ALTER VIEW " + pg::sql_name(new_view) + " RENAME TO " + name);
+}
+
 void give_to(Oid relation, Oid owner) {
   if (pg::relation_owner(relation) == owner) return;
   pg::execute_own_ddl("ALTER TABLE " + pg::sql_name(relation) + " OWNER TO " +

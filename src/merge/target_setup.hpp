@@ -5,6 +5,9 @@
 
 namespace incremental_load::merge {
 
+// A history table stands beside its target, and has the target's name with this added.
+inline constexpr std::string_view kHistorySuffix = "_history";
+
 // The columns that a new target needs beyond its query's.
 std::vector<pg::Column> added_columns(const pg::Options& options,
                                       const std::vector<pg::Column>& query_columns);
