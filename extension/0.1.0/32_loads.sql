@@ -41,10 +41,3 @@ COMMENT ON FUNCTION incremental_load.run IS 'brings the target of a load up to d
 CREATE FUNCTION incremental_load.drop_load(target regclass) RETURNS void
     LANGUAGE c AS 'MODULE_PATHNAME', 'incremental_load_drop_load';
 COMMENT ON FUNCTION incremental_load.drop_load IS 'stops maintaining a table, and keeps it';
-
-CREATE FUNCTION incremental_load.on_drop() RETURNS event_trigger
-    LANGUAGE c AS 'MODULE_PATHNAME', 'incremental_load_on_drop';
-COMMENT ON FUNCTION incremental_load.on_drop IS 'internal: cleans up after dropped relations';
-CREATE EVENT TRIGGER incremental_load_on_drop ON sql_drop
-    EXECUTE FUNCTION incremental_load.on_drop();
-ALTER EVENT TRIGGER incremental_load_on_drop ENABLE ALWAYS;

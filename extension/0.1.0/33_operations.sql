@@ -31,3 +31,23 @@ RETURNS void
     LANGUAGE c AS 'MODULE_PATHNAME', 'incremental_load_alter_load';
 COMMENT ON FUNCTION incremental_load.alter_load IS
     'changes the query or the options of a load, or pauses it';
+
+CREATE FUNCTION incremental_load.schedule(cron text, target regclass DEFAULT NULL) RETURNS bigint
+    LANGUAGE c AS 'MODULE_PATHNAME', 'incremental_load_schedule';
+COMMENT ON FUNCTION incremental_load.schedule IS
+    'lets pg_cron run your loads, or one and its upstreams; returns the id of the job';
+
+CREATE FUNCTION incremental_load.unschedule(target regclass DEFAULT NULL) RETURNS boolean
+    LANGUAGE c AS 'MODULE_PATHNAME', 'incremental_load_unschedule';
+COMMENT ON FUNCTION incremental_load.unschedule IS
+    'removes the job that schedule made; returns whether there was one';
+
+CREATE FUNCTION incremental_load.list_progress()
+    RETURNS TABLE (pid integer, target regclass, started_at timestamptz, phase text,
+                   rows_read bigint, rows_expected bigint) ROWS 5
+    LANGUAGE c AS 'MODULE_PATHNAME', 'incremental_load_list_progress';
+COMMENT ON FUNCTION incremental_load.list_progress IS 'internal: the rows of the view progress';
+
+CREATE VIEW incremental_load.progress AS SELECT * FROM incremental_load.list_progress();
+COMMENT ON VIEW incremental_load.progress IS 'the runs of your loads that are under way';
+GRANT SELECT ON incremental_load.progress TO PUBLIC;

@@ -1,8 +1,10 @@
-// The routines that create, alter, run and drop loads.
+// The routines that create, alter, run, schedule and drop loads.
 #include "api/routine.hpp"
 #include "load/alter.hpp"
 #include "load/create.hpp"
+#include "load/progress.hpp"
 #include "load/run_all.hpp"
+#include "load/schedule.hpp"
 #include "load/user_query.hpp"
 #include "merge/scope_set.hpp"
 #include "pg/own_table.hpp"
@@ -67,6 +69,25 @@ INCREMENTAL_LOAD_ROUTINE(alter_load) {
       load::lock_definition(call.relation("target")),
       {call.text("query"), load_options(call), call.texts("reset").value_or(pg::OptionList{}),
        call.value("paused") ? std::optional(call.flag("paused")) : std::nullopt});
+}
+
+INCREMENTAL_LOAD_ROUTINE(schedule) {
+  pg::require_writable("schedule()");
+  call.set_result(
+      Int64GetDatum(load::schedule(call.required_text("cron"), call.optional_relation("target"))));
+}
+
+INCREMENTAL_LOAD_ROUTINE(unschedule) {
+  pg::require_writable("unschedule()");
+  call.set_result(BoolGetDatum(load::unschedule(call.optional_relation("target"))));
+}
+
+INCREMENTAL_LOAD_ROUTINE(list_progress) {
+  for (const load::Progress& run : load::runs_in_progress()) {
+    call.add_row({Int32GetDatum(run.pid), ObjectIdGetDatum(run.target),
+                  TimestampTzGetDatum(run.started_at), pg::text_datum(load::name_of(run.phase)),
+                  Int64GetDatum(run.rows), Int64GetDatum(run.estimated_rows)});
+  }
 }
 
 INCREMENTAL_LOAD_ROUTINE(drop_load) {

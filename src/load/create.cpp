@@ -4,6 +4,7 @@
 #include "capture/subscription.hpp"
 #include "load/indexes.hpp"
 #include "load/rights.hpp"
+#include "load/schedule.hpp"
 #include "load/stage_tables.hpp"
 #include "load/user_query.hpp"
 #include "merge/target.hpp"
@@ -13,6 +14,7 @@
 #include "plan/rehearsal.hpp"
 
 extern "C" {
+#include <catalog/catalog.h>
 #include <catalog/namespace.h>
 #include <utils/timestamp.h>
 #include <utils/varlena.h>
@@ -35,9 +37,11 @@ TargetName resolve_target(const std::string& text) {
   const Oid existing = pg::call([&] { return RangeVarGetRelid(name, NoLock, true); });
   const Oid schema = OidIsValid(existing) ? pg::call(get_rel_namespace, existing)
                                           : pg::call(RangeVarGetCreationNamespace, name);
-  if (pg::call(isAnyTempNamespace, schema) || schema == pg::extension_schema()) {
+  if (pg::call(isAnyTempNamespace, schema) || IsCatalogNamespace(schema) ||
+      schema == pg::extension_schema()) {
     throw pg::Error(ERRCODE_INVALID_TABLE_DEFINITION,
-                    "target " + pg::quoted(text) + " is temporary, or in the extension's schema",
+                    "target " + pg::quoted(text) +
+                        " is temporary, or in a schema of the system or the extension",
                     "Put it in a schema of your own.");
   }
   return {schema, name->relname, existing};
@@ -154,6 +158,7 @@ merge::Result create_load(const NewLoad& request) {
 
 void drop_load(const Definition& definition) {
   remove_definition(definition.target);
+  if (pg::relation_exists(definition.target)) remove_jobs(pg::sql_name(definition.target));
   capture::forget_reader(definition.target);
   drop_stages_except(definition.target, {});
   if (pg::relation_exists(definition.view))

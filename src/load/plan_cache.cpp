@@ -1,6 +1,7 @@
 // Keeps each load's plan until something that it was made from changes.
 #include "load/pipeline.hpp"
 #include "load/planned_load.hpp"
+#include "pg/citus.hpp"
 
 extern "C" {
 #include <storage/lmgr.h>
@@ -19,6 +20,7 @@ struct Entry {
   std::optional<std::set<Oid>> relations;
   std::set<Oid> changed_meanwhile;
   bool is_valid = true;
+  std::set<Oid> distributed = {};
 };
 
 // Never destroyed: at exit the server's memory is already gone.
@@ -72,7 +74,13 @@ std::shared_ptr<const PlannedLoad> cached_plan(const Definition& definition,
   watch_catalogs();
   if (entries.size() >= kMostPlans && !entries.contains(definition.target)) entries.clear();
   Entry& entry = entries[definition.target];
-  if (fits(entry, definition, statistics)) return entry.load;
+  const std::set<Oid> distributed = pg::distributed_tables();
+  if (distributed.contains(definition.target)) {
+    throw pg::Error(ERRCODE_FEATURE_NOT_SUPPORTED,
+                    "the target of " + describe(definition.target) + " is distributed by Citus",
+                    "Make it a local table again with undistribute_table.");
+  }
+  if (distributed == entry.distributed && fits(entry, definition, statistics)) return entry.load;
 
   entry = {};
   require_no_cycle(definition);
@@ -82,7 +90,7 @@ std::shared_ptr<const PlannedLoad> cached_plan(const Definition& definition,
   // Its relations are locked by now, so the plan is good for this run whatever else has changed.
   entry.is_valid &= std::ranges::none_of(entry.changed_meanwhile,
                                          [&](Oid changed) { return relations.contains(changed); });
-  entry = {load, statistics, std::move(relations), {}, entry.is_valid};
+  entry = {load, statistics, std::move(relations), {}, entry.is_valid, distributed};
   return load;
 }
 

@@ -3,6 +3,7 @@
 #include "capture/trigger.hpp"
 #include "load/budget.hpp"
 #include "load/indexes.hpp"
+#include "load/progress.hpp"
 #include "load/stage_tables.hpp"
 #include "pg/settings.hpp"
 
@@ -25,11 +26,12 @@ void write_stage(const plan::Part& part, Oid stage, merge::Staging staging, merg
   }
   staging.keys_are_unique = part.key.has_value();
   const capture::OwnWrites own(stage);
-  merge::apply({.target = stage,
-                .mechanics = std::move(mechanics),
-                .staging = std::move(staging),
-                .scope = std::move(scope),
-                .observer = std::move(observer)});
+  merge::apply(
+      {.target = stage,
+       .mechanics = std::move(mechanics),
+       .staging = with_progress(std::move(staging), Phase::kUpdatingStage, Phase::kUpdatingStage),
+       .scope = std::move(scope),
+       .observer = std::move(observer)});
 }
 
 // Without stages the server's own plan for the query is at least as good as ours.

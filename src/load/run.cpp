@@ -1,5 +1,6 @@
 #include "load/run.hpp"
 
+#include "load/progress.hpp"
 #include "load/refresh_parts.hpp"
 #include "load/rights.hpp"
 #include "load/stage_tables.hpp"
@@ -40,6 +41,7 @@ class Runner {
 
   merge::Result run() {
     merge::require_latest_run_visible(load_.target());
+    report_phase(Phase::kFindingChanges);
     if (const std::optional<std::string> reason = reason_for_full()) {
       recompute(*reason);
     } else if (has_work()) {
@@ -48,6 +50,7 @@ class Runner {
         recompute("the incremental query failed: " + with_sqlstate(*error));
       }
     }
+    report_phase(Phase::kFinishing);
     if (run_.options.afterwards) run_.options.afterwards(load_);
     finish();
     return run_.result;
@@ -163,6 +166,7 @@ class SingleEntry {
 
 merge::Result run(const Definition& definition, const RunOptions& options) {
   const SingleEntry entry(definition.target);
+  const ProgressScope progress(definition.target);
   const TimestampTz started_at = GetCurrentTimestamp();
   const pg::MemoryScope memory;
   std::optional<capture::Bookmark> bookmark = capture::find_bookmark(definition.target);

@@ -6,7 +6,6 @@
 extern "C" {
 #include <access/xact.h>
 #include <executor/spi.h>
-#include <storage/lmgr.h>
 #include <utils/timestamp.h>
 }
 
@@ -59,16 +58,15 @@ std::optional<pg::Error> try_and_commit(const std::function<void()>& body) {
 }
 
 // The load may have been paused or dropped since the steps were chosen.
+bool is_due(const Step& step) {
+  const std::optional<Definition> definition = find_definition(step.target);
+  return definition && !definition->paused;
+}
+
 void run_step(const Step& step) {
-  const auto is_due = [&] {
-    const std::optional<Definition> definition = find_definition(step.target);
-    return definition && !definition->paused && pg::relation_exists(step.target);
-  };
-  if (!is_due()) return;
-  pg::call(LockRelationOid, step.target, AccessShareLock);
-  if (!is_due()) return;
+  if (!is_due(step)) return;
   pg::lock_for_loading(step.target);
-  if (!is_due()) return;
+  if (!is_due(step)) return;
   const Definition definition = require_definition(step.target);
   if (step.upstream.contains(step.target)) require_no_cycle(definition);
   run(definition, {});
@@ -108,6 +106,7 @@ void run_all(const std::optional<std::vector<Oid>>& targets) {
     if (!error) continue;
     record_failure(step, *error, started_at);
     if (error->sqlstate() == ERRCODE_QUERY_CANCELED) throw pg::Error(*error);
+    if (!is_due(step)) continue;
     pg::warning(step.name + " failed: " + error->message(), error->hint(), error->detail());
     if (failed.empty()) first_sqlstate = error->sqlstate();
     failed.insert(step.target);

@@ -1,6 +1,7 @@
 #include "load/run_state.hpp"
 
 #include "capture/trigger.hpp"
+#include "load/progress.hpp"
 #include "merge/retry.hpp"
 #include "merge/scope_set.hpp"
 
@@ -30,14 +31,15 @@ void RunState::apply(merge::Staging staging, merge::Scope scope) {
   for (const pg::RowStore* set : scope.sets) result.driver_keys += set->size();
   const capture::OwnWrites own(load.target());
   is_writing_target = true;
-  result.counts = options.apply({.target = load.target(),
-                                 .mechanics = load.mechanics,
-                                 .staging = std::move(staging),
-                                 .scope = std::move(scope),
-                                 .force = options.force,
-                                 .as_of = options.as_of,
-                                 .run_id = run_id,
-                                 .retries_rejects = true});
+  result.counts = options.apply(
+      {.target = load.target(),
+       .mechanics = load.mechanics,
+       .staging = with_progress(std::move(staging), Phase::kComparing, Phase::kWriting),
+       .scope = std::move(scope),
+       .force = options.force,
+       .as_of = options.as_of,
+       .run_id = run_id,
+       .retries_rejects = true});
 }
 
 void RunState::apply_whole_query() { apply(merge::read_relation(load.definition.view), {}); }

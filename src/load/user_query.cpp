@@ -1,5 +1,6 @@
 #include "load/user_query.hpp"
 
+#include "pg/catalog_scan.hpp"
 #include "pg/own_ddl.hpp"
 #include "pg/own_table.hpp"
 #include "pg/privileges.hpp"
@@ -7,6 +8,9 @@
 
 extern "C" {
 #include <access/xact.h>
+#include <catalog/namespace.h>
+#include <catalog/pg_depend.h>
+#include <catalog/pg_rewrite.h>
 #include <commands/defrem.h>
 #include <commands/tablecmds.h>
 #include <commands/view.h>
@@ -14,6 +18,7 @@ extern "C" {
 #include <executor/spi.h>
 #include <parser/analyze.h>
 #include <parser/parse_relation.h>
+#include <rewrite/rewriteSupport.h>
 #include <tcop/tcopprot.h>
 #include <tcop/utility.h>
 }
@@ -76,20 +81,35 @@ void require_storable(Query* query) {
     throw pg::Error(ERRCODE_INVALID_TABLE_DEFINITION, "the query has no columns",
                     "Select at least one.");
   }
-  reader::walk(reader::as_node(query), [](Node* node, int) {
-    const auto* level = INCREMENTAL_LOAD_AS(Query, node);
-    for (const auto* entry : pg::elements<RangeTblEntry>(level != nullptr ? level->rtable : NIL)) {
-      if (entry->rtekind != RTE_RELATION ||
-          pg::call(get_rel_persistence, entry->relid) != RELPERSISTENCE_TEMP) {
-        continue;
-      }
-      throw pg::Error(
-          ERRCODE_FEATURE_NOT_SUPPORTED,
-          "source " + pg::quoted(pg::call(get_rel_name, entry->relid)) + " is temporary",
-          "A load outlives the session. To apply a temporary table once, use merge.");
+}
+
+// The end of the session would take the view with it, and no event trigger would tell.
+void require_nothing_temporary(Oid view) {
+  const Oid rule = pg::call(get_rewrite_oid, view, ViewSelectRuleName, false);
+  const auto check = [](HeapTuple tuple) {
+    const auto* row = reinterpret_cast<Form_pg_depend>(GETSTRUCT(tuple));
+    const ObjectAddress object = {row->refclassid, row->refobjid, 0};
+    if (!pg::call([&] {
+          return is_objectclass_supported(object.classId) &&
+                 isAnyTempNamespace(get_object_namespace(&object));
+        })) {
+      return;
     }
-    return true;
-  });
+    throw pg::Error(
+        ERRCODE_FEATURE_NOT_SUPPORTED,
+        std::string("the query uses temporary ") + pg::call(getObjectDescription, &object, false),
+        "A load outlives the session. To apply a temporary table once, use merge.");
+  };
+  for (const auto& [catalog, id] : {std::pair<Oid, Oid>{RewriteRelationId, rule},
+                                    std::pair<Oid, Oid>{RelationRelationId, view}}) {
+    pg::scan_catalog(DependRelationId, DependDependerIndexId,
+                     {{Anum_pg_depend_classid, catalog}, {Anum_pg_depend_objid, id}}, check);
+  }
+}
+
+char* unused_view_name(const std::string& target_name) {
+  return pg::call(ChooseRelationName, target_name.c_str(), nullptr, "query", pg::extension_schema(),
+                  false);
 }
 
 }  // namespace
@@ -150,14 +170,12 @@ merge::Staging read_select(const std::string& text, const std::string& argument)
 Oid create_query_view(Query* query, const std::string& target_name, Oid owner) {
   require_storable(query);
   const std::vector<pg::Column> columns = result_columns(*query);
-  const Oid schema = pg::extension_schema();
+  char* name = unused_view_name(target_name);
   const pg::OwnDdlScope as_extension;
   // Built from the analysed query, since its text would be resolved for another role.
   const Oid view = pg::call([&] {
     auto* create = makeNode(CreateStmt);
-    create->relation =
-        makeRangeVar(pstrdup(pg::kExtensionName),
-                     ChooseRelationName(target_name.c_str(), nullptr, "query", schema, false), -1);
+    create->relation = makeRangeVar(pstrdup(pg::kExtensionName), name, -1);
     for (const pg::Column& column : columns) {
       create->tableElts =
           lappend(create->tableElts,
@@ -170,8 +188,14 @@ Oid create_query_view(Query* query, const std::string& target_name, Oid owner) {
     CommandCounterIncrement();
     return id;
   });
+  require_nothing_temporary(view);
   pg::revoke_all(view);
   return view;
+}
+
+void rename_query_view(Oid view, const std::string& target_name) {
+  pg::execute_own_ddl("ALTER VIEW " + pg::sql_name(view) + " RENAME TO " +
+                      pg::sql_identifier(unused_view_name(target_name)));
 }
 
 void replace_query_view(Oid old_view, Oid new_view) {

@@ -18,6 +18,9 @@ merge::Staging read_select(const std::string& text, const std::string& argument)
 // Keeps the query as a view in the extension's schema, named after the target and owned by `owner`.
 Oid create_query_view(Query* query, const std::string& target_name, Oid owner);
 
+// For a target that gets this name.
+void rename_query_view(Oid view, const std::string& target_name);
+
 // Drops the old view, and gives the new one its name.
 void replace_query_view(Oid old_view, Oid new_view);
 

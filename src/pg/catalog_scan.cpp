@@ -10,17 +10,25 @@ extern "C" {
 namespace incremental_load::pg {
 
 void scan_catalog(Oid catalog, const CatalogVisitor& visit) {
-  scan_catalog(catalog, InvalidOid, InvalidAttrNumber, InvalidOid, visit);
+  scan_catalog(catalog, InvalidOid, {}, visit);
 }
 
 void scan_catalog(Oid catalog, Oid index, AttrNumber column, Oid value,
                   const CatalogVisitor& visit) {
+  scan_catalog(catalog, index, {{column, value}}, visit);
+}
+
+void scan_catalog(Oid catalog, Oid index, const std::vector<std::pair<AttrNumber, Oid>>& values,
+                  const CatalogVisitor& visit) {
   const OpenRelation table(catalog, AccessShareLock);
-  const bool by_index = index != InvalidOid;
+  std::vector<ScanKeyData> keys(values.size());
   SysScanDesc scan = call([&] {
-    ScanKeyData key;
-    ScanKeyInit(&key, column, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(value));
-    return systable_beginscan(table.get(), index, by_index, nullptr, by_index ? 1 : 0, &key);
+    for (size_t i = 0; i < keys.size(); ++i) {
+      ScanKeyInit(&keys[i], values[i].first, BTEqualStrategyNumber, F_OIDEQ,
+                  ObjectIdGetDatum(values[i].second));
+    }
+    return systable_beginscan(table.get(), index, index != InvalidOid, nullptr,
+                              static_cast<int>(keys.size()), keys.data());
   });
   const OnSuccess end([scan] { systable_endscan(scan); });
   while (HeapTuple tuple = call(systable_getnext, scan)) visit(tuple);

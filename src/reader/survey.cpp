@@ -1,6 +1,7 @@
 #include "reader/survey.hpp"
 
 #include "pg/catalog_scan.hpp"
+#include "pg/citus.hpp"
 #include "pg/relation.hpp"
 #include "pg/values.hpp"
 #include "reader/functions.hpp"
@@ -100,6 +101,9 @@ class Surveyor {
     const char kind = table->rd_rel->relkind;
     if (kind == RELKIND_FOREIGN_TABLE) {
       block("source " + name + " is a foreign table, whose changes cannot be seen", kUseRangeLoad);
+    } else if (distributed_.contains(id)) {
+      block("source " + name + " is distributed by Citus, so its changes cannot be seen",
+            kUseRangeLoad);
     } else if (kind == RELKIND_MATVIEW) {
       block("source " + name + " is a materialized view, whose changes cannot be seen",
             "Replace it with a load.");
@@ -141,6 +145,7 @@ class Surveyor {
   }
 
   Survey survey_;
+  std::set<Oid> distributed_ = pg::distributed_tables();
   std::set<Oid> functions_;
   std::set<Oid> types_;
   std::string definitions_;

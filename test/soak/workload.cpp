@@ -20,6 +20,7 @@ constexpr const char* kSources = R"(
     CREATE TABLE event_past PARTITION OF event FOR VALUES FROM (MINVALUE) TO (0);
     CREATE TABLE event_early PARTITION OF event FOR VALUES FROM (0) TO (5);
     CREATE TABLE event_late PARTITION OF event FOR VALUES FROM (5) TO (MAXVALUE);
+    CREATE TABLE attaching ();
     CREATE INDEX ON orders (customer_id);
     CREATE INDEX ON event (customer_id);
     INSERT INTO customer SELECT i, nullif(i % 8, 0), 'customer ' || i FROM generate_series(0, 299) i;
@@ -112,7 +113,8 @@ std::string random_ddl(support::Random& random) {
              "ALTER TABLE orders ADD extra int DEFAULT 1"),
       toggle("SELECT FROM pg_inherits WHERE inhrelid = 'event_past'::regclass",
              "ALTER TABLE event DETACH PARTITION event_past",
-             "ALTER TABLE event ATTACH PARTITION event_past FOR VALUES FROM (MINVALUE) TO (0)"),
+             "LOCK attaching; ALTER TABLE event ATTACH PARTITION event_past FOR VALUES FROM "
+             "(MINVALUE) TO (0)"),
       toggle("SELECT FROM pg_class WHERE relname = 'by_region'", "DROP INDEX by_region",
              "CREATE INDEX by_region ON customer (region)"),
       toggle("SELECT FROM pg_class WHERE relname = 'passing'", "DROP TABLE passing",
@@ -130,7 +132,10 @@ std::string random_ddl(support::Random& random) {
   });
 }
 
-std::string lock_sources() { return "LOCK customer, orders, event IN ACCESS SHARE MODE"; }
+// No lock of a reader keeps a partition from being attached, and its next query would see it.
+std::string lock_sources() {
+  return "LOCK attaching, customer, orders, event IN ACCESS SHARE MODE";
+}
 
 std::string run(support::Connection& connection, const std::string& target) {
   return connection.execute("SELECT strategy FROM incremental_load.run('" + target + "')").text();
