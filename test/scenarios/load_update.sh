@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# An update of the extension, to a next version that exists only here.
+
+# shellcheck source=scripts/lib/scenario.sh
+source "$(dirname "$0")/../../scripts/lib/scenario.sh" || exit
+
+cat sql/include/loads.sql sql/include/every_load.sql | sql >/dev/null
+sql "CREATE TABLE doomed (id int)"
+
+# Only one object file knows the version.
+current=$(sql "SELECT extversion FROM pg_extension WHERE extname = 'incremental_load'")
+next=$SANDBOX/next
+cp -Rs "$PWD/$(build_directory)" "$next"
+rm "$next"/src/pg/installation.* "$next"/incremental_load.so
+make -s BUILD="$next" EXTENSION_VERSION=next "$next/incremental_load.so" >/dev/null
+install -m 755 "$next/incremental_load.so" "$(sandbox_path --pkglibdir)"
+echo "ALTER TABLE incremental_load.load_definition ADD COLUMN added_later text;
+      CREATE TABLE incremental_load.scratch (); DROP TABLE incremental_load.scratch" \
+  >"$(sandbox_path --sharedir)/extension/incremental_load--$current--next.sql"
+
+# Until the SQL follows the library, routines refuse, but writers and DDL go on.
+expect_error "SELECT incremental_load.run('total')" "library is version next, .* is version $current"
+expect_error "CALL incremental_load.run_all()" "ALTER EXTENSION incremental_load UPDATE"
+sql "INSERT INTO sale VALUES (3, 3); UPDATE item SET n = 0 WHERE id = 3"
+sql "ALTER TABLE doomed RENAME id TO n; DROP TABLE doomed"
+
+sql "ALTER EXTENSION incremental_load UPDATE TO next"
+expect "SELECT check_loads()" incremental
+sql "CALL change_sources()"
+expect "SELECT check_loads()" incremental
