@@ -1,34 +1,45 @@
--- Runs a load, compares the target with its query, and tells how the run went.
-CREATE FUNCTION checked_run(load regclass) RETURNS text LANGUAGE plpgsql AS $$
+-- keep(target, query) creates a load. step(target) runs it, fails unless the target then holds the
+-- query's rows as the query prints them, and says what the run did.
+\pset format unaligned
+\pset null NULL
+\pset tuples_only on
+\set SHOW_CONTEXT never
+SET TimeZone = 'UTC';
+SET DateStyle = 'ISO';
+SET IntervalStyle = 'postgres';
+CREATE TABLE kept (target text PRIMARY KEY, query text, n serial);
+CREATE FUNCTION require_equal(target text) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-    result record;
-    query text;
-    columns text;
-    wrong bigint;
+    wrong text;
 BEGIN
-    SELECT * INTO result FROM incremental_load.run(load);
-    SELECT rtrim(l.query, ';') INTO STRICT query FROM incremental_load.loads l WHERE target = load;
-    EXECUTE format('SELECT string_agg(quote_ident(name), '','')
-                    FROM (SELECT q.* FROM (SELECT) one LEFT JOIN (%s) q ON false) r,
-                         json_object_keys(to_json(r)) name', query) INTO columns;
-    EXECUTE format('WITH a AS (SELECT ROW(%1$s)::text FROM %2$s), b AS (SELECT ROW(%1$s)::text FROM (%3$s) q)
-                    SELECT count(*) FROM ((TABLE a EXCEPT ALL TABLE b) UNION ALL (TABLE b EXCEPT ALL TABLE a)) d',
-                   columns, load, query) INTO wrong;
-    IF wrong > 0 THEN RAISE '% differs from its query in % rows', load, wrong; END IF;
-    RETURN format('%s +%s ~%s -%s', result.strategy, result.inserted, result.updated, result.deleted)
-        || coalesce(': ' || result.reason, '');
+    EXECUTE format($sql$
+        SELECT data FROM (SELECT ROW(t.*)::text AS data, 1 AS copies FROM %s t
+                          UNION ALL SELECT ROW(q.*)::text, -1 FROM (%s) q) both_sides
+        GROUP BY data HAVING sum(copies) <> 0
+        $sql$, target, (SELECT query FROM kept k WHERE k.target = require_equal.target)) INTO wrong;
+    IF wrong IS NOT NULL THEN RAISE '% differs from its query in row %', target, wrong; END IF;
 END $$;
-
--- All that the extension holds in this database, beyond its own members.
-CREATE FUNCTION leftovers() RETURNS SETOF text LANGUAGE sql AS $$
-    SELECT 'relation ' || relname FROM pg_class c
-    WHERE relnamespace = 'incremental_load'::regnamespace AND relkind IN ('r', 'v')
-        AND NOT EXISTS (SELECT FROM pg_depend WHERE objid = c.oid AND deptype = 'e')
-    UNION ALL SELECT 'trigger on ' || tgrelid::regclass FROM pg_trigger WHERE tgname LIKE 'incremental_load%'
-    UNION ALL SELECT 'definition' FROM incremental_load.load_definition
-    UNION ALL SELECT 'stage' FROM incremental_load.load_stage
-    UNION ALL SELECT 'subscription' FROM incremental_load.subscription
-    UNION ALL SELECT 'channel' FROM incremental_load.channel
-    UNION ALL SELECT 'log entry' FROM incremental_load.change_log
-    UNION ALL SELECT 'bookmark' FROM incremental_load.bookmark
-$$;
+CREATE FUNCTION keep(target text, query text, arguments text DEFAULT '') RETURNS text
+LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO kept VALUES (target, query);
+    EXECUTE format('SELECT incremental_load.create_load(%L, %L%s)',
+                   target, query, ', ' || nullif(arguments, ''));
+    PERFORM require_equal(target);
+    RETURN (SELECT format('%s: key %s, %s stages', keep.target, coalesce(options->>'key', 'none'),
+                          (SELECT count(*) FROM incremental_load.load_stage s
+                           WHERE s.target = d.target))
+            FROM incremental_load.load_definition d WHERE d.target = keep.target::regclass);
+END $$;
+CREATE FUNCTION step(target text, arguments text DEFAULT '') RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    result json;
+BEGIN
+    EXECUTE format('SELECT to_json(r) FROM incremental_load.run(%L%s) r',
+                   target, ', ' || nullif(arguments, '')) INTO result;
+    PERFORM require_equal(target);
+    RETURN concat_ws(', ', result->>'strategy',
+                     (SELECT string_agg(value || ' ' || key, ', ') FROM json_each_text(result)
+                      WHERE key IN ('staged', 'inserted', 'updated', 'deleted') AND value <> '0'))
+        || coalesce(' (' || (result->>'reason') || ')', '');
+END $$;
