@@ -11,21 +11,28 @@ SELECT keep('sums', 'SELECT g, count(*), count(x) AS n, sum(x), avg(x), avg(i) A
 
 -- The scale grows with a value, and shrinks when the last such value goes.
 INSERT INTO t (g, x) VALUES (1, 0.125), (1, 0.250);
-SELECT step('sums'), (SELECT sum FROM sums WHERE g = 1);
+SELECT step('sums');
+SELECT sum FROM sums WHERE g = 1;
 DELETE FROM t WHERE x = 0.125;
-SELECT step('sums'), (SELECT sum FROM sums WHERE g = 1);
+SELECT step('sums');
+SELECT sum FROM sums WHERE g = 1;
 DELETE FROM t WHERE x = 0.25;
-SELECT step('sums'), (SELECT sum FROM sums WHERE g = 1);
+SELECT step('sums');
+SELECT sum FROM sums WHERE g = 1;
 
 -- NaN and the infinities come and go.
 INSERT INTO t (g, x) VALUES (1, 'Infinity');
-SELECT step('sums'), (SELECT sum FROM sums WHERE g = 1);
+SELECT step('sums');
+SELECT sum FROM sums WHERE g = 1;
 INSERT INTO t (g, x) VALUES (1, '-Infinity'), (2, 'NaN');
-SELECT step('sums'), (SELECT sum FROM sums WHERE g = 1);
+SELECT step('sums');
+SELECT sum FROM sums WHERE g = 1;
 DELETE FROM t WHERE x IN ('Infinity', 'NaN');
-SELECT step('sums'), (SELECT sum FROM sums WHERE g = 1);
+SELECT step('sums');
+SELECT sum FROM sums WHERE g = 1;
 DELETE FROM t WHERE x = '-Infinity';
-SELECT step('sums'), (SELECT sum FROM sums WHERE g = 1);
+SELECT step('sums');
+SELECT sum FROM sums WHERE g = 1;
 
 -- A sum of only NULLs is NULL.
 UPDATE t SET i = 5 WHERE g = 2;
@@ -73,7 +80,7 @@ SELECT keep('large', 'SELECT name, sum(x), max(i), count(DISTINCT i) FROM t LEFT
 UPDATE t SET x = x + 1, i = 1000 WHERE x <= 3;
 BEGIN;
 SELECT seq_tup_read + idx_tup_fetch AS before FROM pg_stat_xact_user_tables WHERE relid = 't'::regclass \gset
-SELECT strategy, updated FROM incremental_load.run('large');
+SELECT strategy, inserted, deleted FROM incremental_load.run('large');
 SELECT seq_tup_read + idx_tup_fetch - :before AS rows_read FROM pg_stat_xact_user_tables WHERE relid = 't'::regclass;
 COMMIT;
 SELECT require_equal('large');

@@ -73,10 +73,10 @@ class Route {
 
  private:
   void follow(const plan::Part& part, const std::set<plan::SourcePtr>& changed) {
-    // A subquery's value often stays as it is, so the usual way is the one without it.
+    // Whether a subquery has rows seldom changes, so the usual way is the one without it.
     std::set<plan::SourcePtr> usual = changed;
     plan::for_each_op(part.query.op, [&](const plan::OpPtr& op) {
-      for (const plan::Column& column : op->parameters) usual.erase(column.parameter()->stage);
+      for (const plan::Column& column : op->parameters) { if (column.type()->sql == "boolean") usual.erase(column.parameter()->stage); }
     });
     const plan::Rehearsal whole(part, changed);
     if (!whole.refresh().recomputes || usual == changed || !plan::reads_tables(part.query.op)) {

@@ -60,7 +60,7 @@ class LoadPlanner {
     load_.survey = reader::survey(query);
     match_target();
     const Reading reading =
-        load_.survey.must_stay_whole ? Reading{} : try_reading(query, types_, tables_);
+        try_reading(query, types_, tables_);
     examine_key(reading);
     if (load_.definition.is_range()) {
       load_.whole = reading.query && may_read_tables() ? *reading.query : view_as_table();
@@ -120,7 +120,7 @@ class LoadPlanner {
     const auto is_as_is = [this](size_t position) { return is_kept_as_is(position); };
     if (key && reading.query) {
       const plan::Columns columns = plan::at_positions(reading.query->columns, *key);
-      load_.key_is_proven = std::ranges::all_of(*key, is_as_is) &&
+      load_.key_is_proven = !load_.survey.must_stay_whole && std::ranges::all_of(*key, is_as_is) &&
                             plan::Dependencies(reading.query->op, plan::Dependencies::Of::kRows)
                                 .is_key(plan::as_set(columns));
       load_.key_is_not_null = std::ranges::all_of(columns, [&](const plan::Column& column) {
@@ -229,7 +229,7 @@ PlannedLoad plan_load(const Definition& definition, const pg::OptionMap& statist
 std::optional<std::vector<std::string>> derive_key(Oid view) {
   const pg::MemoryScope memory;
   Query* query = reader::expand_view(view);
-  if (reader::survey(query).must_stay_whole) return std::nullopt;
+  
   reader::Types types;
   reader::Tables tables({});
   const Reading reading = try_reading(query, types, tables);

@@ -71,6 +71,12 @@ Expr Expr::as_literal() const {
   return Expr(std::move(data));
 }
 
+Expr Expr::as_volatile() const {
+  Data data = *data_;
+  data.is_volatile = true;
+  return Expr(std::move(data));
+}
+
 const Column* Expr::column() const {
   const Column* only = pieces().size() == 1 ? std::get_if<Column>(&pieces().front()) : nullptr;
   return only != nullptr && !only->parameter() ? only : nullptr;

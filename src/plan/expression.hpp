@@ -28,7 +28,10 @@ class Expr {
   // For a non-null constant whose text differs from that of any other value of its type.
   Expr as_literal() const;
 
-  const TypePtr& type() const { return data_->type; }
+  // For one that can give another result for the same operands. No plan runs such a query in parts.
+ Expr as_volatile() const;
+
+ const TypePtr& type() const { return data_->type; }
   const std::vector<Piece>& pieces() const { return data_->pieces; }
   // Without the parameters.
   const ColumnSet& columns() const { return data_->columns; }
@@ -39,6 +42,7 @@ class Expr {
   const Comparison* equality() const;
   const Truncation* truncation() const { return data_->truncation.get(); }
   bool is_literal() const { return data_->is_literal; }
+ bool is_volatile() const { return data_->is_volatile; }
 
   Expr substitute(const Substitution& substitution) const;
   bool operator==(const Expr& other) const { return pieces() == other.pieces(); }
@@ -52,6 +56,7 @@ class Expr {
     std::shared_ptr<const Comparison> comparison = {};
     std::shared_ptr<const Truncation> truncation = {};
     bool is_literal = false;
+ bool is_volatile = false;
   };
 
   explicit Expr(Data data) : data_(std::make_shared<const Data>(std::move(data))) {}

@@ -5,7 +5,7 @@
 
 extern "C" {
 #include <access/stratnum.h>
-#include <utils/fmgroids.h>
+#include <optimizer/optimizer.h>
 #include <utils/ruleutils.h>
 #include <utils/typcache.h>
 }
@@ -133,7 +133,8 @@ plan::Expr Deparser::print(Node* node) {
     return !constant->constisnull && result.type()->equal_is_identical ? result.as_literal()
                                                                        : result;
   }
-  if (auto comparison = comparison_in(node)) return result.with(std::move(*comparison));
+  if (pg::call(contain_volatile_functions, node)) return result.as_volatile();
+ if (auto comparison = comparison_in(node)) return result.with(std::move(*comparison));
   if (auto truncation = truncation_in(node)) return result.with(std::move(*truncation));
   return result;
 }

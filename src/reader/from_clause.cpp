@@ -36,9 +36,7 @@ class FromReader {
         later.push_back(each);
       }
     }
-    ExpressionReader reader(level_, plan::join_all(std::move(product.items), std::move(simple)));
-    reader.require(later);
-    return reader.rows();
+    return requiring(plan::join_all(std::move(product.items), std::move(simple)), later);
   }
 
   // A join whose whole row is read stays one item.
@@ -46,6 +44,8 @@ class FromReader {
     const auto* join = INCREMENTAL_LOAD_AS(JoinExpr, node);
     if (join == nullptr || !level_.whole_rows.contains(join->rtindex))
       return add_parts(node, product);
+    // Whether padding gives NULL or a row of NULLs depends on the server's version and its plan.
+    if (padding_joins_ > 0) throw Unreadable("the query reads the whole row of a join inside an outer join");
     Product own;
     add_parts(node, own);
     product.items.push_back(with_whole_row(level_, join->rtindex, multiply(std::move(own))));
@@ -85,9 +85,16 @@ class FromReader {
     return found;
   }
 
+  plan::OpPtr read_side(Node* node, bool is_padded) {
+    padding_joins_ += is_padded ? 1 : 0;
+    plan::OpPtr rows = read(node);
+    padding_joins_ -= is_padded ? 1 : 0;
+    return rows;
+  }
+
   plan::OpPtr read_outer_join(const JoinExpr& join) {
-    plan::OpPtr left = read(join.larg);
-    plan::OpPtr right = read(join.rarg);
+    plan::OpPtr left = read_side(join.larg, join.jointype != JOIN_LEFT);
+    plan::OpPtr right = read_side(join.rarg, join.jointype != JOIN_RIGHT);
     if (join.jointype == JOIN_RIGHT) std::swap(left, right);
     plan::Exprs conditions;
     std::vector<Node*> later;
@@ -98,16 +105,13 @@ class FromReader {
         later.push_back(each);
       }
     }
-    if (join.jointype == JOIN_FULL) return full_join(left, right, std::move(conditions), later);
+    if (join.jointype == JOIN_FULL) {
+ return later.empty() ? full_join(left, right, std::move(conditions)) : full_join_in_halves(left, right, conditions, later); }
     // With a subquery on both sides' columns, the right side becomes lateral.
-    ExpressionReader reader(level_, right);
-    reader.require(later);
-    return plan::left_join(left, reader.rows(), std::move(conditions));
+    return plan::left_join(left, requiring(right, later), std::move(conditions));
   }
 
-  plan::OpPtr full_join(plan::OpPtr left, plan::OpPtr right, plan::Exprs conditions,
-                        const std::vector<Node*>& later) {
-    for (Node* each : later) conditions.push_back(read_on_one_side(each, left, right));
+  plan::OpPtr full_join(plan::OpPtr left, plan::OpPtr right, plan::Exprs conditions) {
     plan::Join node{plan::Join::Kind::kFull, std::move(conditions)};
     for (const plan::Link& link : plan::links(node.conditions, left->columns, right->columns)) {
       const plan::Type& type = *link.near.type();
@@ -122,19 +126,28 @@ class FromReader {
     return plan::make(std::move(node), {std::move(left), std::move(right)});
   }
 
-  // Adds the condition's subqueries to the side that they read.
-  plan::Expr read_on_one_side(Node* condition, plan::OpPtr& left, plan::OpPtr& right) {
-    for (auto [side, other] : {std::pair{&left, &right}, std::pair{&right, &left}}) {
-      ExpressionReader reader(level_, *side);
-      plan::Expr result = reader.read(condition);
-      if (plan::overlap(reader.rows()->free, (*other)->columns)) continue;
-      *side = reader.rows();
-      return result;
-    }
-    throw Unreadable("a FULL JOIN has a subquery in its condition that reads both of its sides");
+  // A left join, and the right rows that it misses. A subquery then has a lateral side to stand in.
+  plan::OpPtr full_join_in_halves(const plan::OpPtr& left, const plan::OpPtr& right,
+                                  const plan::Exprs& conditions, const std::vector<Node*>& later) {
+    level_.context.count_operators(left->size + right->size);
+    plan::Definitions padding;
+    for (const plan::Column& column : left->columns) padding.push_back({column, plan::null_of(column.type())});
+    const plan::OpPtr missed =
+        plan::join(plan::Join::Kind::kAnti, right, requiring(left, later), conditions);
+    return plan::union_all({plan::left_join(left, requiring(right, later), conditions),
+                            plan::project(missed, std::move(padding))},
+                           plan::as_list(left->columns | right->columns));
+  }
+
+  plan::OpPtr requiring(plan::OpPtr rows, const std::vector<Node*>& conditions) {
+    ExpressionReader reader(level_, std::move(rows));
+    reader.require(conditions);
+    return reader.rows();
   }
 
   Level& level_;
+  // How many outer joins can pad what is being read.
+  int padding_joins_ = 0;
 };
 
 }  // namespace
