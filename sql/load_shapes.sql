@@ -58,7 +58,7 @@ SELECT keep(name, query) FROM (VALUES
 ('two_windows', 'SELECT id, rank() OVER (PARTITION BY k ORDER BY x), sum(x) OVER (PARTITION BY m ORDER BY id ROWS 1 PRECEDING) FROM a'),
 ('one_partition', 'SELECT k, sum(count(*)) OVER (ORDER BY k) FROM a GROUP BY k'),
 ('first_of_each', 'SELECT DISTINCT ON (k) id FROM b ORDER BY k, y DESC, id'),
-('with_ties', 'SELECT id FROM a ORDER BY x DESC OFFSET 1 FETCH FIRST 2 ROWS WITH TIES'),
+('with_ties', 'SELECT x FROM a ORDER BY x DESC OFFSET 1 FETCH FIRST 2 ROWS WITH TIES'),
 ('join_on_top', 'SELECT b.id FROM b JOIN (SELECT k FROM a ORDER BY x, id LIMIT 3) t USING (k)'),
 ('join_on_count', 'SELECT a.id, n.k FROM a JOIN (SELECT k, count(*) FROM b GROUP BY k) n ON count = x'),
 ('counts_only', 'SELECT count(*) FROM a GROUP BY k'),

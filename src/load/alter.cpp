@@ -2,6 +2,7 @@
 
 #include "capture/bookmark.hpp"
 #include "load/create.hpp"
+#include "load/explain.hpp"
 #include "load/rights.hpp"
 #include "load/user_query.hpp"
 #include "pg/own_ddl.hpp"

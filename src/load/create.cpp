@@ -2,6 +2,7 @@
 
 #include "capture/bookmark.hpp"
 #include "capture/subscription.hpp"
+#include "load/explain.hpp"
 #include "load/indexes.hpp"
 #include "load/rights.hpp"
 #include "load/schedule.hpp"
@@ -108,14 +109,6 @@ void choose_key(Definition& definition, bool from_primary_key) {
   } else if (const auto derived = derive_key(definition.view)) {
     definition.options["key"] = *derived;
     definition.options[kKeyIsDerived] = "true";
-  }
-}
-
-void mention_full_runs(const PlannedLoad& load) {
-  if (load.always_full) {
-    pg::notice(describe(load.target()) + " will be recomputed in full on every run" +
-                   (load.is_tracked ? " that finds a change" : ""),
-               load.always_full->advice, "The reason is that " + load.always_full->reason + ".");
   }
 }
 

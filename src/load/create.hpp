@@ -23,7 +23,6 @@ void drop_load(const Definition& definition);
 std::string column_definition(const pg::Column& column);
 // Unless the options have one.
 void choose_key(Definition& definition, bool from_primary_key);
-void mention_full_runs(const PlannedLoad& load);
 // Its indexes and its history table.
 void finish_target(const PlannedLoad& load, merge::TargetOrigin origin);
 

@@ -69,6 +69,7 @@ class Route {
     return row;
   }
 
+  bool is_full() const { return is_full_; }
   const std::map<Oid, Texts>& missing_indexes() const { return missing_; }
 
  private:
@@ -76,7 +77,9 @@ class Route {
     // Whether a subquery has rows seldom changes, so the usual way is the one without it.
     std::set<plan::SourcePtr> usual = changed;
     plan::for_each_op(part.query.op, [&](const plan::OpPtr& op) {
-      for (const plan::Column& column : op->parameters) { if (column.type()->sql == "boolean") usual.erase(column.parameter()->stage); }
+      for (const plan::Column& column : op->parameters) {
+        if (column.type()->sql == "boolean") usual.erase(column.parameter()->stage);
+      }
     });
     const plan::Rehearsal whole(part, changed);
     if (!whole.refresh().recomputes || usual == changed || !plan::reads_tables(part.query.op)) {
@@ -190,6 +193,25 @@ std::vector<Explanation> explain(const Definition& definition) {
     }
   }
   return rows;
+}
+
+void mention_full_runs(const PlannedLoad& load) {
+  const std::string start = describe(load.target()) + " will be recomputed in full on every run";
+  if (load.always_full) {
+    return pg::notice(start + (load.is_tracked ? " that finds a change" : ""),
+                      load.always_full->advice,
+                      "The reason is that " + load.always_full->reason + ".");
+  }
+  Texts sources;
+  for (const auto& [source, table] : load.tables) {
+    if (Route(load, {source}).is_full())
+      add_once(sources, pg::quoted(pg::display_name(table.origin.relation)));
+  }
+  if (sources.empty()) return;
+  std::ranges::sort(sources);
+  pg::notice(start + " that finds a change to " + pg::join(sources, " or "),
+             "incremental_load.explain shows how each source is followed.",
+             "Such a change can reach every row of the result, or of a step on the way to it.");
 }
 
 }  // namespace incremental_load::load

@@ -1,7 +1,7 @@
 // How a load follows each kind of change to each of its sources.
 #pragma once
 
-#include "load/definition.hpp"
+#include "load/planned_load.hpp"
 
 namespace incremental_load::load {
 
@@ -17,5 +17,8 @@ struct Explanation {
 };
 
 std::vector<Explanation> explain(const Definition& definition);
+
+// Gives a notice if runs will be full as a rule.
+void mention_full_runs(const PlannedLoad& load);
 
 }  // namespace incremental_load::load

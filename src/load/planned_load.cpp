@@ -59,11 +59,12 @@ class LoadPlanner {
     Query* query = reader::expand_view(load_.definition.view);
     load_.survey = reader::survey(query);
     match_target();
-    const Reading reading =
-        try_reading(query, types_, tables_);
+    const Reading reading = try_reading(query, types_, tables_);
     examine_key(reading);
     if (load_.definition.is_range()) {
-      load_.whole = reading.query && may_read_tables() ? *reading.query : view_as_table();
+      load_.whole = reading.query && !load_.survey.must_stay_whole && may_read_tables()
+                        ? *reading.query
+                        : view_as_table();
       load_.whole.op = plan::prune(load_.whole.op, plan::as_set(load_.whole.columns));
     } else if (load_.survey.obstacle) {
       load_.always_full = load_.survey.obstacle;
@@ -229,7 +230,7 @@ PlannedLoad plan_load(const Definition& definition, const pg::OptionMap& statist
 std::optional<std::vector<std::string>> derive_key(Oid view) {
   const pg::MemoryScope memory;
   Query* query = reader::expand_view(view);
-  
+
   reader::Types types;
   reader::Tables tables({});
   const Reading reading = try_reading(query, types, tables);
