@@ -139,6 +139,16 @@ RESET allow_system_table_mods;
 SELECT checked_run('monthly');
 SELECT checked_run('monthly');
 
+-- A publication that takes in a target without a primary key, and its stage.
+SELECT inserted FROM create_load('counted', 'SELECT month % 2 AS odd, count(*) FROM sale GROUP BY 1');
+SET client_min_messages = error;
+CREATE PUBLICATION load_ddl FOR ALL TABLES;
+RESET client_min_messages;
+INSERT INTO apr VALUES (8, 4);
+SELECT checked_run('counted');
+DROP PUBLICATION load_ddl;
+DROP TABLE counted;
+
 -- Whole schemas, and the extension itself.
 SELECT inserted FROM create_load('load_ddl_moved.best', 'SELECT max(n), count(DISTINCT n) FROM sale');
 BEGIN;

@@ -119,6 +119,7 @@ void retire_key_index(const Definition& old, Definition& next) {
   }
   const std::string alter = "ALTER TABLE " + pg::sql_name(old.target);
   pg::execute_utility(alter + " DROP CONSTRAINT " + pg::sql_identifier(name));
+  let_publish(old.target);
   for (const std::string& column : columns) {
     pg::execute_utility(alter + " ALTER COLUMN " + pg::sql_identifier(column) + " DROP NOT NULL");
   }

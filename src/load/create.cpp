@@ -90,8 +90,14 @@ std::string column_definition(const pg::Column& column) {
          (column.not_null ? " NOT NULL" : "");
 }
 
+void let_publish(Oid table) {
+  if (merge::default_key(table, {})) return;
+  pg::execute_utility("ALTER TABLE " + pg::sql_name(table) + " REPLICA IDENTITY FULL");
+}
+
 void finish_target(const PlannedLoad& load, merge::TargetOrigin origin) {
   index_key(load, origin);
+  if (origin == merge::TargetOrigin::kCreated) let_publish(load.target());
   index_target(load);
   merge::prepare_history(load.target(), load.mechanics);
 }

@@ -23,6 +23,8 @@ void drop_load(const Definition& definition);
 std::string column_definition(const pg::Column& column);
 // Unless the options have one.
 void choose_key(Definition& definition, bool from_primary_key);
+// A publication that takes in a table without a primary key would otherwise forbid updating it.
+void let_publish(Oid table);
 // Its indexes and its history table.
 void finish_target(const PlannedLoad& load, merge::TargetOrigin origin);
 

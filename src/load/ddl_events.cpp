@@ -140,10 +140,9 @@ void before_alter(const AlterTableStmt& statement) {
       refuse_if_read(readers_of(table, number), ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
                      "drop " + column, kDropHint);
     } else {
-      refuse_if_read(readers_of(table, number), ERRCODE_FEATURE_NOT_SUPPORTED,
-                     "change the type of " + column,
-                     "Call drop_load, change the type, and call create_load again, which adopts "
-                     "the target.");
+      refuse_if_read(
+          readers_of(table, number), ERRCODE_FEATURE_NOT_SUPPORTED, "change the type of " + column,
+          "Call drop_load, change the type here and in the target, and call create_load again.");
     }
   }
 }
