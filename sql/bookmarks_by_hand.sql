@@ -1,4 +1,5 @@
--- A load written by hand, from a bookmark, a driver table and merge, through random changes.
+-- A load written by hand, from a bookmark, a driver table and merge, through random changes,
+-- beside the automatic load of the same query.
 CREATE SCHEMA by_hand;
 SET search_path = by_hand, incremental_load;
 CREATE TABLE orders (id int PRIMARY KEY, region text);
@@ -13,6 +14,7 @@ CREATE VIEW staging AS
     SELECT * FROM query q
     WHERE EXISTS (SELECT FROM driver d WHERE d.region IS NOT DISTINCT FROM q.region);
 SELECT create_bookmark('by_hand', '{orders, order_line}');
+SELECT FROM create_load('automatic', 'TABLE query');
 
 CREATE FUNCTION load_by_hand() RETURNS SETOF load_result LANGUAGE plpgsql AS $$ BEGIN
     IF (SELECT needs_full FROM advance_bookmark('by_hand')) THEN
@@ -59,11 +61,23 @@ DO $$ BEGIN
         ASSERT NOT EXISTS ((TABLE by_hand EXCEPT ALL TABLE query)
                            UNION ALL (TABLE query EXCEPT ALL TABLE by_hand)),
                format('the target differs from its query in round %s', round);
+        PERFORM run('automatic');
+        ASSERT NOT EXISTS ((TABLE by_hand EXCEPT ALL TABLE automatic)
+                           UNION ALL (TABLE automatic EXCEPT ALL TABLE by_hand)),
+               format('the target differs from the automatic load in round %s', round);
         IF pick(5) = 0 THEN ROLLBACK; ELSE COMMIT; END IF;
     END LOOP;
 END $$;
 SELECT sum(inserted) > 10 AS inserts, sum(updated) > 10 AS updates, sum(deleted) > 10 AS deletes
 FROM results;
+
+-- Loads are listed beside named bookmarks. A range load tracks nothing.
+SELECT FROM load_by_hand(), run('automatic');
+SELECT FROM create_load('ranged', 'SELECT *, current_date AS day FROM orders',
+                        window_column => 'day', lookback => '1 day');
+INSERT INTO order_line VALUES (1, 1), (2, 2);
+SELECT name, sources, advanced_at <= now() AS has_advanced, pending_changes, target
+FROM bookmarks ORDER BY name;
 
 SET client_min_messages = warning;
 DROP SCHEMA by_hand CASCADE;

@@ -22,3 +22,12 @@ CREATE TABLE incremental_load.load_stage (
 SELECT pg_catalog.pg_extension_config_dump('incremental_load.load_stage',
     'WHERE target IN (SELECT oid FROM pg_catalog.pg_class)
         AND stage IN (SELECT oid FROM pg_catalog.pg_class)');
+
+-- When a range load last read its sources. No later time can be its mark, and its window reaches
+-- back to that day.
+CREATE TABLE incremental_load.range_progress (
+    target regclass PRIMARY KEY,
+    read_at timestamptz NOT NULL
+);
+SELECT pg_catalog.pg_extension_config_dump('incremental_load.range_progress',
+    'WHERE target IN (SELECT oid FROM pg_catalog.pg_class)');

@@ -3,6 +3,7 @@
 #include "capture/bookmark.hpp"
 #include "load/create.hpp"
 #include "load/explain.hpp"
+#include "load/range_progress.hpp"
 #include "load/rights.hpp"
 #include "load/user_query.hpp"
 #include "pg/own_ddl.hpp"
@@ -125,6 +126,15 @@ void retire_key_index(const Definition& old, Definition& next) {
   }
 }
 
+// Other options leave a range load where it stands.
+pg::Options range_columns(const Definition& definition) {
+  pg::Options options = definition.options;
+  std::erase_if(options, [](const auto& option) {
+    return option.first != "watermark_column" && option.first != "window_column";
+  });
+  return options;
+}
+
 }  // namespace
 
 void alter_load(const Definition& old, const Alteration& request) {
@@ -150,6 +160,10 @@ void alter_load(const Definition& old, const Alteration& request) {
   const std::shared_ptr<const PlannedLoad> load = cached_plan(next, {});
   require_rights(*load);
   mention_full_runs(*load);
+  if (request.query || range_columns(old) != range_columns(next)) {
+    forget_range_read(old.target);
+    mention_blind_spots(*load);
+  }
   finish_target(*load, merge::TargetOrigin::kAdopted);
   capture::spoil_bookmark(old.target, "the load was altered");
 }

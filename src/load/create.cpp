@@ -4,6 +4,7 @@
 #include "capture/subscription.hpp"
 #include "load/explain.hpp"
 #include "load/indexes.hpp"
+#include "load/range_progress.hpp"
 #include "load/rights.hpp"
 #include "load/schedule.hpp"
 #include "load/stage_tables.hpp"
@@ -139,6 +140,7 @@ merge::Result create_load(const NewLoad& request) {
     require_rights(*load);
     store_definition(definition);
     mention_full_runs(*load);
+    mention_blind_spots(*load);
     if (!request.populate) {
       capture::subscribe(definition.target, load->interests);
       finish_target(*load, origin);
@@ -158,6 +160,7 @@ merge::Result create_load(const NewLoad& request) {
 void drop_load(const Definition& definition) {
   remove_definition(definition.target);
   if (pg::relation_exists(definition.target)) remove_jobs(pg::sql_name(definition.target));
+  forget_range_read(definition.target);
   capture::forget_reader(definition.target);
   drop_stages_except(definition.target, {});
   if (pg::relation_exists(definition.view))

@@ -1,6 +1,7 @@
 #include "load/explain.hpp"
 
 #include "load/indexes.hpp"
+#include "load/range.hpp"
 #include "load/rights.hpp"
 #include "load/run.hpp"
 #include "plan/effects.hpp"
@@ -159,6 +160,14 @@ void explain_tracked(const PlannedLoad& load, Oid source, std::vector<Explanatio
 }
 
 Explanation explain_untracked(const PlannedLoad& load) {
+  if (load.range) {
+    const RangeDescription range = describe_range(load);
+    return {.target_actions = actions({true, true, load.range->is_window()}, load.mechanics),
+            .driver_columns = {load.range->column},
+            .method = range.method,
+            .reason = range.reason,
+            .sql = range.sql + ";"};
+  }
   const reader::Obstacle why = load.always_full.value_or(reader::Obstacle{});
   return {.target_actions = actions({true, true, true}, load.mechanics),
           .method = "full",

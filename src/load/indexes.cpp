@@ -67,7 +67,7 @@ std::optional<std::string> missing_index(Oid table, const plan::Lookup& lookup) 
     keys.push_back(key.sql + (key.direction.empty() ? "" : " " + key.direction));
   }
   const plan::Lookup::Key& first = lookup.keys.front();
-  if ((keys.empty() || (!lookup.source && !has_short)) && first.type->is_hashable) {
+  if ((keys.empty() || (!lookup.source && !has_short && !lookup.needs_order)) && first.type->is_hashable) {
     return start + " USING hash (" + first.sql + ")";
   }
   return keys.empty() ? std::nullopt : std::optional(start + " (" + pg::join(keys, ", ") + ")");
@@ -85,6 +85,11 @@ plan::Lookup lookup_by(const PlannedLoad& load, const plan::Part& part,
 }
 
 void index_target(const PlannedLoad& load) {
+  if (const std::optional<Range>& range = load.range) {
+    const plan::TypePtr& type = load.whole.columns[range->position].type();
+    try_to_index(load.target(),
+                 {{}, {{pg::sql_identifier(range->column), "", range->position, type}}, true});
+  }
   if (load.parts.empty()) return;
   for (const plan::Lookup& lookup : lookups_by_drivers(load, load.parts.back())) {
     try_to_index(load.target(), lookup);

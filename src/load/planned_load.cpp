@@ -61,7 +61,8 @@ class LoadPlanner {
     match_target();
     const Reading reading = try_reading(query, types_, tables_);
     examine_key(reading);
-    if (load_.definition.is_range()) {
+    load_.range = resolve_range(load_);
+    if (load_.range) {
       load_.whole = reading.query && !load_.survey.must_stay_whole && may_read_tables()
                         ? *reading.query
                         : view_as_table();
@@ -96,6 +97,7 @@ class LoadPlanner {
                             pg::sql_type(column.type, column.typmod) + ";");
       }
       load_.target_names.push_back(found->name);
+      load_.is_stored_as_is.push_back(keeps_values(column, *found, types_));
     }
     load_.mechanics =
         merge::resolve_mechanics(load_.definition.options, load_.target(), load_.columns, {});
@@ -110,15 +112,9 @@ class LoadPlanner {
     return positions;
   }
 
-  bool is_kept_as_is(size_t position) {
-    const auto stored =
-        std::ranges::find(target_columns_, load_.target_names[position], &pg::Column::name);
-    return keeps_values(load_.columns[position], *stored, types_);
-  }
-
   void examine_key(const Reading& reading) {
     const std::optional<plan::Positions> key = key_positions();
-    const auto is_as_is = [this](size_t position) { return is_kept_as_is(position); };
+    const auto is_as_is = [this](size_t position) -> bool { return load_.is_stored_as_is[position]; };
     if (key && reading.query) {
       const plan::Columns columns = plan::at_positions(reading.query->columns, *key);
       load_.key_is_proven = !load_.survey.must_stay_whole && std::ranges::all_of(*key, is_as_is) &&

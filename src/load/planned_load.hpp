@@ -3,6 +3,7 @@
 
 #include "capture/facts.hpp"
 #include "load/definition.hpp"
+#include "load/range_options.hpp"
 #include "merge/mechanics.hpp"
 #include "plan/part.hpp"
 #include "reader/survey.hpp"
@@ -28,7 +29,10 @@ struct PlannedLoad {
   // The query's, and the name of the target's column for each.
   std::vector<pg::Column> columns = {};
   std::vector<std::string> target_names = {};
+  // For each, whether the target keeps its values apart and can compare them with the query's.
+  std::vector<bool> is_stored_as_is = {};
   merge::Mechanics mechanics = {};
+  std::optional<Range> range = {};
   reader::Survey survey = {};
 
   // Why every run that has anything to do is full.

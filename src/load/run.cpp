@@ -1,6 +1,7 @@
 #include "load/run.hpp"
 
 #include "load/progress.hpp"
+#include "load/range.hpp"
 #include "load/refresh_parts.hpp"
 #include "load/rights.hpp"
 #include "load/stage_tables.hpp"
@@ -42,7 +43,10 @@ class Runner {
   merge::Result run() {
     merge::require_latest_run_visible(load_.target());
     report_phase(Phase::kFindingChanges);
-    if (const std::optional<std::string> reason = reason_for_full()) {
+    if (load_.range) {
+      drop_stages_except(load_.target(), {});
+      refresh_range(run_);
+    } else if (const std::optional<std::string> reason = reason_for_full()) {
       recompute(*reason);
     } else if (has_work()) {
       if (const std::optional<pg::Error> error = attempt([&] { refresh_from_changes(run_); })) {
@@ -176,6 +180,7 @@ merge::Result run(const Definition& definition, const RunOptions& options) {
   const std::shared_ptr<const PlannedLoad> load =
       cached_plan(definition, options.reload ? pg::OptionMap{} : statistics_in(bookmark));
   require_rights(*load);
+  check_since(*load, options);
   return Runner(*load, options, std::move(bookmark), started_at).run();
 }
 

@@ -13,7 +13,7 @@ extern "C" {
 namespace incremental_load::merge {
 namespace {
 
-// Returns false at the first rejected row that has no key of the mechanics' width.
+// Returns false if it passed over a rejected row that has no key of the mechanics' width.
 bool visit_keys(Oid target, const Mechanics& mechanics,
                 const std::function<void(const Datum* texts, const bool* nulls)>& visit) {
   const std::optional<int64> run = run_with_pending_rejects(target);
@@ -22,24 +22,24 @@ bool visit_keys(Oid target, const Mechanics& mechanics,
   const Scratch scratch;
   bool has_keys = true;
   const pg::OwnTable log("reject_log", AccessShareLock);
-  log.scan_while({"reject_log_by_run",
-                  {{"target", ObjectIdGetDatum(target)}, {"run_id", Int64GetDatum(*run)}}},
-                 [&](const pg::OwnTable::Row& row) {
-                   scratch.run([&] {
-                     Datum* texts = nullptr;
-                     bool* nulls = nullptr;
-                     int count = -1;
-                     if (const pg::Value key = row["key"]) {
-                       pg::call([&] {
-                         deconstruct_array(DatumGetArrayTypeP(*key), TEXTOID, -1, false,
-                                           TYPALIGN_INT, &texts, &nulls, &count);
-                       });
-                     }
-                     has_keys = mechanics.key && count == std::ssize(*mechanics.key);
-                     if (has_keys) visit(texts, nulls);
-                   });
-                   return has_keys;
+  log.scan({"reject_log_by_run",
+            {{"target", ObjectIdGetDatum(target)}, {"run_id", Int64GetDatum(*run)}}},
+           [&](const pg::OwnTable::Row& row) {
+             scratch.run([&] {
+               Datum* texts = nullptr;
+               bool* nulls = nullptr;
+               int count = -1;
+               if (const pg::Value key = row["key"]) {
+                 pg::call([&] {
+                   deconstruct_array(DatumGetArrayTypeP(*key), TEXTOID, -1, false, TYPALIGN_INT,
+                                     &texts, &nulls, &count);
                  });
+               }
+               const bool has_key = mechanics.key && count == std::ssize(*mechanics.key);
+               if (has_key) visit(texts, nulls);
+               has_keys &= has_key;
+             });
+           });
   return has_keys;
 }
 

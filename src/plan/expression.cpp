@@ -18,6 +18,12 @@ bool reads_only(const Expr& operand, const ColumnSet& columns) {
   return !operand.columns().empty() && is_subset(operand.columns(), columns);
 }
 
+// It lives in the same schema as the type's equality.
+std::string order_operator(const Expr& value, const char* symbol) {
+  std::string name = value.type()->equality;
+  return " " + name.replace(std::min(name.rfind('='), name.size()), 1, symbol) + " ";
+}
+
 }  // namespace
 
 void detail::append(std::vector<Expr::Piece>& pieces, const std::string& text) {
@@ -94,6 +100,7 @@ Expr Expr::substitute(const Substitution& substitution) const {
     return *this;
   }
   if (pieces().size() == 1) return substitution.at(std::get<Column>(pieces().front()));
+  if (const Expr* tested = null_tested()) return is_null(tested->substitute(substitution));
   std::vector<Piece> replaced;
   for (const Piece& piece : pieces()) {
     const auto* column = std::get_if<Column>(&piece);
@@ -145,13 +152,20 @@ Expr equals(const Expr& left, const Expr& right) {
 }
 
 Expr at_least(const Expr& value, const Expr& bound) {
-  std::string name = value.type()->equality;
-  name.insert(std::min(name.rfind('='), name.size()), ">");
-  return condition(value, " " + name + " ", bound)
+  return condition(value, order_operator(value, ">="), bound)
       .with(Comparison{Comparison::Kind::kAtLeast, value, bound});
 }
 
-Expr is_null(const Expr& value) { return condition(value, " IS NOT DISTINCT FROM NULL"); }
+Expr below(const Expr& value, const Expr& bound) {
+  return condition(value, order_operator(value, "<"), bound)
+      .with(Comparison{Comparison::Kind::kOrder, value, bound});
+}
+
+Expr is_null(const Expr& value) {
+  Expr::Data data = *condition(value, " IS NOT DISTINCT FROM NULL").data_;
+  data.null_tested = std::make_shared<const Expr>(value);
+  return Expr(std::move(data));
+}
 
 Expr any_of(const Exprs& conditions) { return joined(conditions, " OR ", "false"); }
 

@@ -41,6 +41,8 @@ class Expr {
   const Comparison* comparison() const { return data_->comparison.get(); }
   const Comparison* equality() const;
   const Truncation* truncation() const { return data_->truncation.get(); }
+  // What is_null() was given, if it made this expression.
+  const Expr* null_tested() const { return data_->null_tested.get(); }
   bool is_literal() const { return data_->is_literal; }
  bool is_volatile() const { return data_->is_volatile; }
 
@@ -48,6 +50,8 @@ class Expr {
   bool operator==(const Expr& other) const { return pieces() == other.pieces(); }
 
  private:
+  friend Expr is_null(const Expr& value);
+
   struct Data {
     TypePtr type;
     std::vector<Piece> pieces;
@@ -55,6 +59,7 @@ class Expr {
     ColumnSet parameters = {};
     std::shared_ptr<const Comparison> comparison = {};
     std::shared_ptr<const Truncation> truncation = {};
+    std::shared_ptr<const Expr> null_tested = {};
     bool is_literal = false;
  bool is_volatile = false;
   };
@@ -107,6 +112,7 @@ Expr number(int64_t value, const TypePtr& type = integer_type());
 // By the equality of the left one's type.
 Expr equals(const Expr& left, const Expr& right);
 Expr at_least(const Expr& value, const Expr& bound);
+Expr below(const Expr& value, const Expr& bound);
 // Unlike IS NULL, false for a row of NULLs.
 Expr is_null(const Expr& value);
 Expr any_of(const Exprs& conditions);

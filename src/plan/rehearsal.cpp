@@ -8,6 +8,10 @@ Rehearsal::Rehearsal(const Part& part, std::set<SourcePtr> changed) : changed_(s
   refresh_ = refresh_changes(part, {}, *this);
 }
 
+Rehearsal::Rehearsal(const Relation& query, const std::vector<Slice>& slices) {
+  refresh_.staging = restrict_to(query, slices, *this);
+}
+
 std::vector<Lookup> Rehearsal::lookups() const {
   std::vector<Lookup> all;
   const auto add = [&](const Relation& query) {

@@ -10,6 +10,8 @@ class Rehearsal : public Evaluator {
  public:
   // Every step is taken to find rows, and none of them to be NULL.
   Rehearsal(const Part& part, std::set<SourcePtr> changed);
+  // For the rows of a query that lie in any of the slices.
+  Rehearsal(const Relation& query, const std::vector<Slice>& slices);
 
   const Refresh& refresh() const { return refresh_; }
 

@@ -21,6 +21,17 @@ void add_ranges(const Expr& value, Expr least, std::optional<Expr> greatest, Exp
   }
 }
 
+// A truncation is NULL only if its operand is, unless it takes a time zone from elsewhere.
+void add_null_tests(const Expr& value, Exprs& conditions) {
+  for (const Truncation* step = value.truncation(); step != nullptr;
+       step = step->operand.truncation()) {
+    const Column* operand = step->operand.column();
+    if (operand != nullptr && value.columns().size() == 1 && value.parameters().empty()) {
+      conditions.push_back(is_null(*operand));
+    }
+  }
+}
+
 Exprs equalities(const Slice& slice, const Columns& stored) {
   Exprs conditions;
   for (const Slice::Match& match : slice.matches) {
@@ -79,6 +90,7 @@ OpPtr within(const OpPtr& op, const Slice& slice, Evaluator& evaluator) {
   if (is_nothing(op)) return op;
   Exprs conditions = slice.conditions;
   for (const Expr& each : slice.conditions) {
+    if (const Expr* tested = each.null_tested()) add_null_tests(*tested, conditions);
     const Comparison* bound = each.comparison();
     if (bound == nullptr || bound->kind != Comparison::Kind::kAtLeast) continue;
     // As a constant, so that a foreign server is sent the bound.
