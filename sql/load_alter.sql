@@ -2,7 +2,7 @@
 CREATE SCHEMA altering;
 SET search_path = altering, incremental_load;
 \set ECHO none
-\i sql/include/loads.sql
+\i sql/include/operations.sql
 \set ECHO all
 CREATE TABLE t (id int PRIMARY KEY, g int NOT NULL, h int, n int);
 INSERT INTO t SELECT i, i % 2, i % 3, i FROM generate_series(1, 600) i;

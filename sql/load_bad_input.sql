@@ -2,7 +2,7 @@
 CREATE SCHEMA load_bad_input;
 SET search_path = load_bad_input, incremental_load;
 \set ECHO none
-\i sql/include/loads.sql
+\i sql/include/operations.sql
 \set ECHO all
 \pset format unaligned
 \pset tuples_only on

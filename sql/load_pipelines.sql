@@ -2,7 +2,7 @@
 CREATE SCHEMA pipelines;
 SET search_path = pipelines, incremental_load;
 \set ECHO none
-\i sql/include/loads.sql
+\i sql/include/operations.sql
 \set ECHO all
 CREATE TABLE t (id int PRIMARY KEY, n int);
 INSERT INTO t SELECT i, i FROM generate_series(1, 1000) i;

@@ -27,8 +27,13 @@ std::vector<Step> steps_for(const std::optional<std::vector<Oid>>& targets) {
   }
   std::vector<Step> steps;
   for (const Definition& each : all_definitions()) {
-    if ((targets && !wanted.contains(each.target)) || !pg::owns(GetUserId(), each.target)) continue;
-    steps.push_back({each.target, describe(each.target), upstream_of(each)});
+    if (targets && !wanted.contains(each.target)) continue;
+    // Nothing is locked yet, so the target can be dropped at any point.
+    const std::optional<pg::Error> error = pg::try_subtransaction([&] {
+      if (!pg::owns(GetUserId(), each.target)) return;
+      steps.push_back({each.target, describe(each.target), upstream_of(each)});
+    });
+    if (error && pg::relation_exists(each.target)) throw pg::Error(*error);
   }
   std::ranges::stable_sort(steps, {}, [](const Step& step) { return step.upstream.size(); });
   return steps;

@@ -4,7 +4,7 @@
 # shellcheck source=scripts/lib/scenario.sh
 source "$(dirname "$0")/../../scripts/lib/scenario.sh" || exit
 
-cat sql/include/loads.sql sql/include/every_load.sql | sql >/dev/null
+cat sql/include/operations.sql sql/include/every_load.sql | sql >/dev/null
 sql "CREATE ROLE loader; GRANT SELECT, TRIGGER ON item TO loader; ALTER TABLE total OWNER TO loader"
 sql "SELECT check_loads(); CALL change_sources()" >/dev/null
 stages_and_triggers_that_no_load_uses="

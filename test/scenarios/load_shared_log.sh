@@ -4,7 +4,7 @@
 # shellcheck source=scripts/lib/scenario.sh
 source "$(dirname "$0")/../../scripts/lib/scenario.sh" || exit
 
-sql <sql/include/loads.sql
+sql <sql/include/operations.sql
 sql "CREATE TABLE t (id int PRIMARY KEY, n int);
      INSERT INTO t SELECT i, i FROM generate_series(1, 50000) i;
      SELECT incremental_load.create_load('total', 'SELECT id % 10 AS g, sum(n) FROM t GROUP BY 1');

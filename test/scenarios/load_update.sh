@@ -4,7 +4,7 @@
 # shellcheck source=scripts/lib/scenario.sh
 source "$(dirname "$0")/../../scripts/lib/scenario.sh" || exit
 
-cat sql/include/loads.sql sql/include/every_load.sql | sql >/dev/null
+cat sql/include/operations.sql sql/include/every_load.sql | sql >/dev/null
 sql "CREATE TABLE doomed (id int)"
 
 # Only one object file knows the version.
