@@ -88,10 +88,13 @@ CREATE VIEW lower_view AS SELECT * FROM big WHERE amount >= 0;
 CREATE VIEW upper_view AS SELECT id, part, amount * 2 AS doubled FROM lower_view;
 SELECT keep('big_rows', 'TABLE upper_view');
 SELECT keep('big_sums', 'SELECT part, sum(doubled) FROM upper_view GROUP BY part');
+ALTER TABLE big SET (autovacuum_enabled = off);
+VACUUM ANALYZE big;
+INSERT INTO big SELECT -i, 0, i FROM generate_series(1, 10) i;
+SELECT step('big_rows');
 INSERT INTO big SELECT i, i % 10, i FROM generate_series(1, 100000) i;
-ANALYZE big;
 SELECT strategy FROM unnest('{big_rows,big_sums}'::regclass[]) t, incremental_load.run(t);
-UPDATE big SET amount = amount + 1 WHERE id <= 10;
+UPDATE big SET amount = amount + 1 WHERE id BETWEEN 1 AND 10;
 BEGIN;
 SELECT seq_tup_read + idx_tup_fetch AS before FROM pg_stat_xact_user_tables WHERE relid = 'big'::regclass \gset
 SELECT strategy, updated FROM unnest('{big_rows,big_sums}'::regclass[]) t, incremental_load.run(t);

@@ -20,10 +20,13 @@ namespace incremental_load::pg {
 namespace {
 
 constexpr size_t kMostPlans = 512;
+constexpr BlockNumber kSmallTablePages = 64;
 
 struct Entry {
   CachedPlanSource* source = nullptr;
   uint64 last_use = 0;
+ // The plan may scan these whole, which is right only while they stay small.
+ std::optional<std::map<Oid, BlockNumber>> small_tables;
 };
 
 // Never destroyed: at exit the server's memory is already gone.
@@ -105,6 +108,30 @@ void forget(const std::string& key) {
   call(DropCachedPlan, source);
 }
 
+BlockNumber pages_of(Oid table) {
+  const OpenRelation open(table, AccessShareLock);
+  return call([&] { return RelationGetNumberOfBlocks(open.get()); });
+}
+
+// Otherwise only an ANALYZE would renew a plan that was made for an empty table.
+bool has_outgrown(Entry& entry, const CachedPlan& plan) {
+  if (entry.small_tables) {
+    return std::ranges::any_of(*entry.small_tables, [](const auto& table) {
+      return pages_of(table.first) > 2 * table.second + 8;
+    });
+  }
+  entry.small_tables.emplace();
+  for (const PlannedStmt* statement : elements<PlannedStmt>(plan.stmt_list)) {
+    for (const RangeTblEntry* item : elements<RangeTblEntry>(statement->rtable)) {
+      if (item->rtekind != RTE_RELATION || item->relkind != RELKIND_RELATION) continue;
+      if (const BlockNumber pages = pages_of(item->relid); pages < kSmallTablePages) {
+        entry.small_tables->emplace(item->relid, pages);
+      }
+    }
+  }
+  return false;
+}
+
 void make_room() {
   if (entries.size() < kMostPlans) return;
   const auto oldest = std::ranges::min_element(
@@ -132,7 +159,7 @@ CachedPlan* acquire_plan(const Sql& sql, QueryEnvironment* environment) {
       analysed_again = false;
       plan = call(GetCachedPlan, entry.source, ParamListInfo{}, CurrentResourceOwner, environment);
     }
-    if (!analysed_again) return plan;
+    if (!analysed_again && !has_outgrown(entry, *plan)) return plan;
     call(ReleaseCachedPlan, plan, CurrentResourceOwner);
     forget(key);
   }
