@@ -110,5 +110,16 @@ SELECT count(*) FROM shapes,
 CALL add_typed(8, 9);
 SELECT name, brief(run(name::regclass)), differences(name, name || '_query') FROM shapes;
 
+-- Another query or column is reconciled, another overlap is not, and tracking can come and go.
+SELECT FROM alter_load('by_num', overlap => 0);
+SELECT brief(run('by_num'));
+SELECT FROM alter_load('by_num', 'SELECT * FROM typed WHERE id > 2');
+SELECT brief(run('by_num'));
+SELECT FROM alter_load('by_num', reset => '{watermark_column, overlap}');
+SELECT strategy FROM run('by_num');
+SELECT FROM alter_load('by_num', watermark_column => 'id');
+SELECT brief(run('by_num'));
+SELECT count(*) AS triggers FROM pg_trigger WHERE tgrelid = ANY ('{typed, by_num}'::regclass[]);
+
 DROP SCHEMA range_watermark CASCADE;
 SELECT count(*) AS left_over FROM range_progress;
