@@ -10,6 +10,7 @@ extern "C" {
 #include <optimizer/cost.h>
 #include <optimizer/optimizer.h>
 #include <parser/parse_param.h>
+#include <storage/bufmgr.h>
 #include <tcop/tcopprot.h>
 #include <tcop/utility.h>
 #include <utils/guc.h>
@@ -25,8 +26,8 @@ constexpr BlockNumber kSmallTablePages = 64;
 struct Entry {
   CachedPlanSource* source = nullptr;
   uint64 last_use = 0;
- // The plan may scan these whole, which is right only while they stay small.
- std::optional<std::map<Oid, BlockNumber>> small_tables;
+  // The plan may scan these whole, which is right only while they stay small.
+  std::optional<std::map<Oid, BlockNumber>> small_tables;
 };
 
 // Never destroyed: at exit the server's memory is already gone.
