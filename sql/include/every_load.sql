@@ -1,4 +1,4 @@
--- Loads of every kind, with history, rejects and pending changes. Needs loads.sql.
+-- Loads of every kind, with history, rejects and pending changes. Needs operations.sql.
 CREATE TABLE item (id int PRIMARY KEY, g int, n int, day date DEFAULT current_date);
 CREATE TABLE sale (id int, n int) PARTITION BY RANGE (id);
 CREATE TABLE sale_low PARTITION OF sale FOR VALUES FROM (MINVALUE) TO (500);
@@ -35,6 +35,7 @@ BEGIN
 END $$;
 
 SET search_path = public, incremental_load;
+SET client_min_messages = warning;
 SELECT FROM create_load('total', 'SELECT g, sum(n), max(n), count(DISTINCT n % 3) FROM item GROUP BY g');
 SELECT FROM create_load('joined',
     'SELECT i.id, i.g, count(s.n) AS sales FROM item i LEFT JOIN sale s USING (id) GROUP BY i.id');
@@ -44,6 +45,9 @@ SELECT FROM create_load('downstream', 'SELECT id, n * 2 AS n FROM audited');
 SELECT FROM create_load('versions', 'SELECT id, n FROM item', history => 'scd2', hash_column => 'hash');
 SELECT FROM create_load('satellite', 'SELECT id, n FROM item', history => 'satellite');
 SELECT FROM create_load('picky', 'SELECT id, n FROM item', on_bad_row => 'reject');
+SELECT FROM create_load('recent', 'TABLE item', watermark_column => 'day', overlap => '2 days');
+SELECT FROM create_load('daily', 'SELECT day, sum(n) FROM item GROUP BY day',
+    window_column => 'day', lookback => '2 days');
 SELECT FROM alter_load('bag', paused => true);
 CALL change_sources();
 SELECT FROM check_loads();
