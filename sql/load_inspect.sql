@@ -51,6 +51,8 @@ CREATE ROLE regress_inspected;
 GRANT USAGE ON SCHEMA load_inspect TO regress_inspected;
 GRANT SELECT, TRIGGER ON orders, rate TO regress_inspected;
 ALTER TABLE rated OWNER TO regress_inspected;
+SELECT step('rated');
+UPDATE rate SET factor = 3;
 SELECT key FROM incremental_load.verify('rated', filter => $$id = 1 AND current_user <> 'regress_inspected'$$);
 DROP OWNED BY regress_inspected;
 DROP ROLE regress_inspected;

@@ -7,11 +7,14 @@ namespace {
 
 // Below these either way takes a moment, and an incremental run disturbs less.
 constexpr double kFewRows = 5000;
+constexpr double kFewKeys = 1000;
 constexpr double kLowCost = 100000;
 
 // A row that is looked up by index costs several that are read in a scan. An update is two changes.
 constexpr double kMostChangesPerSourceRow = 0.12;
 constexpr double kMostFoundPerSourceRow = 0.25;
+constexpr double kMostKeysPerRow = 0.4;
+constexpr double kManySourceRowsPerRow = 4;
 // Estimates for steps over stored rows are rough, so only a wide gap counts.
 constexpr double kMostTimesFullCost = 5;
 
@@ -49,6 +52,18 @@ void Budget::check_cost(double cost) {
   if (cost <= kMostTimesFullCost * *full_cost_) return;
   throw TooBroad{
       "following the changes looks costlier than the whole query; see explain for missing indexes"};
+}
+
+// Each key may stand for many source rows, so the share of the part's own rows tells most.
+void Budget::check_driver_keys(int64 keys) {
+  if (static_cast<double>(keys) <= kFewKeys) return;
+  const double rows =
+      reader::estimated_rows(part_.stage ? find_stage(*part_.stage) : load_.target());
+  if (static_cast<double>(keys) <= kMostKeysPerRow * rows ||
+      source_rows() < kManySourceRowsPerRow * rows)
+    return;
+  throw TooBroad{"the changes reach too far: " + std::to_string(keys) + " keys, of about " +
+                 rounded(rows)};
 }
 
 void Budget::spend(int64 rows) {

@@ -14,6 +14,7 @@ class Budget {
   void check_changes();
   void check_cost(double cost);
   void spend(int64 rows);
+  void check_driver_keys(int64 keys);
 
  private:
   double source_rows();

@@ -67,9 +67,11 @@ Oid create_target(const TargetName& name, Oid view, const pg::Options& options) 
   for (const pg::Column& column : columns) {
     definitions.push_back(column_definition(column));
   }
+  // With room on its page, an updated row needs no new index entries.
   pg::execute_utility("CREATE TABLE " +
                       pg::sql_identifier(pg::call(get_namespace_name, name.schema)) + "." +
-                      pg::sql_identifier(name.table) + " (" + pg::join(definitions, ", ") + ")");
+                      pg::sql_identifier(name.table) + " (" + pg::join(definitions, ", ") +
+                      ") WITH (fillfactor = 90)");
   return pg::call(get_relname_relid, name.table.c_str(), name.schema);
 }
 

@@ -58,7 +58,11 @@ std::optional<std::string> missing_index(Oid table, const plan::Lookup& lookup) 
     return key.type->is_short && key.type->is_sortable;
   });
   const bool is_ours = !lookup.source || lookup.source->kind == plan::Source::Kind::kStage;
-  const bool avoids_long = is_ours && !lookup.needs_order && has_short;
+  const bool is_key =
+      lookup.source && std::ranges::any_of(lookup.source->keys, [&](const auto& key) {
+        return key.size() == lookup.keys.size();
+      });
+  const bool avoids_long = is_ours && !is_key && !lookup.needs_order && has_short;
   std::vector<std::string> keys;
   for (const plan::Lookup::Key& key : lookup.keys) {
     if (!key.type->is_sortable || (avoids_long && !key.type->is_short) ||
@@ -67,7 +71,8 @@ std::optional<std::string> missing_index(Oid table, const plan::Lookup& lookup) 
     keys.push_back(key.sql + (key.direction.empty() ? "" : " " + key.direction));
   }
   const plan::Lookup::Key& first = lookup.keys.front();
-  if ((keys.empty() || (!lookup.source && !has_short && !lookup.needs_order)) && first.type->is_hashable) {
+  if ((keys.empty() || (!lookup.source && !has_short && !lookup.needs_order)) &&
+      first.type->is_hashable) {
     return start + " USING hash (" + first.sql + ")";
   }
   return keys.empty() ? std::nullopt : std::optional(start + " (" + pg::join(keys, ", ") + ")");

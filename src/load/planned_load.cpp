@@ -114,7 +114,9 @@ class LoadPlanner {
 
   void examine_key(const Reading& reading) {
     const std::optional<plan::Positions> key = key_positions();
-    const auto is_as_is = [this](size_t position) -> bool { return load_.is_stored_as_is[position]; };
+    const auto is_as_is = [this](size_t position) -> bool {
+      return load_.is_stored_as_is[position];
+    };
     if (key && reading.query) {
       const plan::Columns columns = plan::at_positions(reading.query->columns, *key);
       load_.key_is_proven = !load_.survey.must_stay_whole && std::ranges::all_of(*key, is_as_is) &&

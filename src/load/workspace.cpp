@@ -45,6 +45,13 @@ std::vector<pg::Column> chosen(const std::vector<pg::Column>& columns,
   return result;
 }
 
+// A set of distinct values is about to be looked up. In order, neighbours share pages.
+plan::Relation in_index_order(const plan::Relation& relation) {
+  const auto* set = relation.op->as<plan::Aggregate>();
+  if (set == nullptr || !set->calls.empty()) return relation;
+  return {plan::in_order_of(relation.op, relation.columns), relation.columns};
+}
+
 // Rows are handed on as they are stored, so a wrong type would be misread.
 void require_types(const std::vector<pg::Column>& given, const std::vector<pg::Column>& wanted) {
   const auto base_type = [](const pg::Column& column) {
@@ -166,7 +173,7 @@ void Workspace::run_metered(const plan::Relation& relation,
 
 plan::SourcePtr Workspace::store(const plan::Relation& relation) {
   Rows rows;
-  run_metered(relation,
+  run_metered(in_index_order(relation),
               [&](const pg::Statement& statement) { rows = pg::store_rows(statement, "rows"); });
   const int64 count = rows->size();
   plan::SourcePtr stored = keep(std::move(rows), plan::rows_source(relation.columns));

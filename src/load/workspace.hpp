@@ -34,6 +34,7 @@ class Workspace : public plan::Evaluator {
   void set_meter(Meter meter) { meter_ = std::move(meter); }
   int64 statements() const { return statements_; }
 
+  int64 count(const plan::SourcePtr& rows) const { return rows_.at(rows)->size(); }
   // Old and new rows in the window; an update is two.
   int64 count_changes(const plan::Source& source) const;
   // Collects a stage's writes as its changes.

@@ -28,6 +28,8 @@ struct Entry {
   uint64 last_use = 0;
   // The plan may scan these whole, which is right only while they stay small.
   std::optional<std::map<Oid, BlockNumber>> small_tables;
+  // Of the plan that they were noted for.
+  int generation = 0;
 };
 
 // Never destroyed: at exit the server's memory is already gone.
@@ -116,11 +118,12 @@ BlockNumber pages_of(Oid table) {
 
 // Otherwise only an ANALYZE would renew a plan that was made for an empty table.
 bool has_outgrown(Entry& entry, const CachedPlan& plan) {
-  if (entry.small_tables) {
+  if (entry.small_tables && entry.generation == plan.generation) {
     return std::ranges::any_of(*entry.small_tables, [](const auto& table) {
       return pages_of(table.first) > 2 * table.second + 8;
     });
   }
+  entry.generation = plan.generation;
   entry.small_tables.emplace();
   for (const PlannedStmt* statement : elements<PlannedStmt>(plan.stmt_list)) {
     for (const RangeTblEntry* item : elements<RangeTblEntry>(statement->rtable)) {

@@ -179,6 +179,15 @@ OpPtr distinct(OpPtr input, const Columns& columns) {
   return make(Aggregate{columns}, {std::move(input)});
 }
 
+OpPtr in_order_of(OpPtr input, const Columns& columns) {
+  Order order;
+  for (const Column& column : columns) {
+    if (!column.type()->is_sortable || column.type()->width <= 0) break;
+    order.keys.push_back({column, "ASC"});
+  }
+  return order.keys.empty() ? input : make(std::move(order), {std::move(input)});
+}
+
 OpPtr nothing(const OpPtr& op) {
   Definitions nulls;
   for (const Column& column : op->columns) nulls.push_back({column, null_of(column.type())});

@@ -194,6 +194,8 @@ OpPtr join(Join::Kind kind, OpPtr left, OpPtr right, Exprs conditions);
 OpPtr union_all(Ops inputs, const Columns& columns);
 // Of no columns: one row, if there is any.
 OpPtr distinct(OpPtr input, const Columns& columns);
+// Sorted by the first of the columns, as far as that is cheap.
+OpPtr in_order_of(OpPtr input, const Columns& columns);
 // No rows, with the columns of `op`.
 OpPtr nothing(const OpPtr& op);
 bool is_nothing(const OpPtr& op);

@@ -29,9 +29,9 @@ class Expr {
   Expr as_literal() const;
 
   // For one that can give another result for the same operands. No plan runs such a query in parts.
- Expr as_volatile() const;
+  Expr as_volatile() const;
 
- const TypePtr& type() const { return data_->type; }
+  const TypePtr& type() const { return data_->type; }
   const std::vector<Piece>& pieces() const { return data_->pieces; }
   // Without the parameters.
   const ColumnSet& columns() const { return data_->columns; }
@@ -44,7 +44,7 @@ class Expr {
   // What is_null() was given, if it made this expression.
   const Expr* null_tested() const { return data_->null_tested.get(); }
   bool is_literal() const { return data_->is_literal; }
- bool is_volatile() const { return data_->is_volatile; }
+  bool is_volatile() const { return data_->is_volatile; }
 
   Expr substitute(const Substitution& substitution) const;
   bool operator==(const Expr& other) const { return pieces() == other.pieces(); }
@@ -61,7 +61,7 @@ class Expr {
     std::shared_ptr<const Truncation> truncation = {};
     std::shared_ptr<const Expr> null_tested = {};
     bool is_literal = false;
- bool is_volatile = false;
+    bool is_volatile = false;
   };
 
   explicit Expr(Data data) : data_(std::make_shared<const Data>(std::move(data))) {}

@@ -155,8 +155,9 @@ void Dependencies::derive(const Op& op, const Project& node) {
     const ColumnSet read = value.columns() & op.input()->columns;
     if (node.returns_set) continue;
     if (value.column() != nullptr) add({column}, read);
-    const bool follows_from_read = value.column() != nullptr || (inexact_among(read).empty() && !value.is_volatile());
- add(follows_from_read ? read : identity_, {column});
+    const bool follows_from_read =
+        value.column() != nullptr || (inexact_among(read).empty() && !value.is_volatile());
+    add(follows_from_read ? read : identity_, {column});
   }
 }
 

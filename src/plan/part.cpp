@@ -16,11 +16,11 @@ Positions positions_of(const Columns& chosen, const Columns& columns) {
   return positions;
 }
 
-std::set<SourcePtr> sources_of(const OpPtr& root) {
+std::set<SourcePtr> sources_of(const OpPtr& op) {
   std::set<SourcePtr> sources;
-  for_each_op(root, [&](const OpPtr& op) {
-    if (const auto* node = op->as<Scan>()) sources.insert(node->source);
-    for (const Column& column : op->parameters) {
+  for_each_op(op, [&](const OpPtr& each) {
+    if (const auto* node = each->as<Scan>()) sources.insert(node->source);
+    for (const Column& column : each->parameters) {
       const Parameter& parameter = *column.parameter();
       sources.merge(parameter.stage ? std::set{parameter.stage} : sources_of(parameter.query));
     }

@@ -172,11 +172,12 @@ class Printer {
   }
 
   std::string select_distinct_on(const Op& op, const DistinctOn& node, const Columns& columns) {
-    const Block block = plain_input(op, columns);
     // The grammar wants at least one column here.
-    return "SELECT DISTINCT ON (" + plain_list(node.keys, block) + ")" +
-           list(columns.empty() ? node.keys : columns, block) + block.tail() +
-           order_by(node.order, block);
+    if (columns.empty())
+      return "SELECT FROM (" + select_distinct_on(op, node, node.keys) + ") " + new_alias();
+    const Block block = plain_input(op, columns);
+    return "SELECT DISTINCT ON (" + plain_list(node.keys, block) + ")" + list(columns, block) +
+           block.tail() + order_by(node.order, block);
   }
 
   std::string select_order(const Op& op, const Order& node, const Columns& columns) {

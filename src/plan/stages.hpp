@@ -9,9 +9,9 @@ class Stages {
  public:
   explicit Stages(StageNamer name_stage) : name_stage_(std::move(name_stage)) {}
 
-  // Each returns an operator with the same rows and the `needed` columns. That is `op` itself if it
-  // reads an outer query or has a column that no table can hold.
-  OpPtr stage(const OpPtr& op, const ColumnSet& needed);
+  // Each returns an operator with the same rows and the `needed` columns. That is the given one if
+  // it reads an outer query or has a column that no table can hold.
+  OpPtr stage(const OpPtr& whole, const ColumnSet& needed);
   // For an input that is read whole after each change. `order` is how it is read.
   OpPtr stage_if_it_pays(const OpPtr& op, const ColumnSet& needed, const SortKeys& order = {});
   // Stages what computes the columns, so that drivers can carry them.

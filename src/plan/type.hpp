@@ -24,7 +24,7 @@ struct Type {
   // A table can have a column of it, which is not so for an anonymous record.
   bool is_storable = true;
   Family family = Family::kOther;
-  // Of an integer, in bytes.
+  // In bytes, if all values have the same.
   int width = 0;
   // A numeric whose values all have the same number of decimals.
   bool has_fixed_scale = false;

@@ -128,13 +128,13 @@ const plan::Expr* Deparser::value_of(Node* node) const {
 
 plan::Expr Deparser::print(Node* node) {
   if (const plan::Expr* value = value_of(node)) return *value;
-  const plan::Expr result(types_.of(node), pieces(node));
+  plan::Expr result(types_.of(node), pieces(node));
   if (const auto* constant = INCREMENTAL_LOAD_AS(Const, node)) {
     return !constant->constisnull && result.type()->equal_is_identical ? result.as_literal()
                                                                        : result;
   }
   if (pg::call(contain_volatile_functions, node)) return result.as_volatile();
- if (auto comparison = comparison_in(node)) return result.with(std::move(*comparison));
+  if (auto comparison = comparison_in(node)) return result.with(std::move(*comparison));
   if (auto truncation = truncation_in(node)) return result.with(std::move(*truncation));
   return result;
 }

@@ -45,7 +45,8 @@ class FromReader {
     if (join == nullptr || !level_.whole_rows.contains(join->rtindex))
       return add_parts(node, product);
     // Whether padding gives NULL or a row of NULLs depends on the server's version and its plan.
-    if (padding_joins_ > 0) throw Unreadable("the query reads the whole row of a join inside an outer join");
+    if (padding_joins_ > 0)
+      throw Unreadable("the query reads the whole row of a join inside an outer join");
     Product own;
     add_parts(node, own);
     product.items.push_back(with_whole_row(level_, join->rtindex, multiply(std::move(own))));
@@ -106,7 +107,9 @@ class FromReader {
       }
     }
     if (join.jointype == JOIN_FULL) {
- return later.empty() ? full_join(left, right, std::move(conditions)) : full_join_in_halves(left, right, conditions, later); }
+      return later.empty() ? full_join(left, right, std::move(conditions))
+                           : full_join_in_halves(left, right, conditions, later);
+    }
     // With a subquery on both sides' columns, the right side becomes lateral.
     return plan::left_join(left, requiring(right, later), std::move(conditions));
   }
@@ -131,7 +134,8 @@ class FromReader {
                                   const plan::Exprs& conditions, const std::vector<Node*>& later) {
     level_.context.count_operators(left->size + right->size);
     plan::Definitions padding;
-    for (const plan::Column& column : left->columns) padding.push_back({column, plan::null_of(column.type())});
+    for (const plan::Column& column : left->columns)
+      padding.push_back({column, plan::null_of(column.type())});
     const plan::OpPtr missed =
         plan::join(plan::Join::Kind::kAnti, right, requiring(left, later), conditions);
     return plan::union_all({plan::left_join(left, requiring(right, later), conditions),

@@ -98,6 +98,15 @@ Node* seen_from_outside(Node* node, int levels) {
   return copy;
 }
 
+bool is_constant(Node* node) {
+#if PG_VERSION_NUM >= 180000
+  return IsA(node, Const);
+#else
+  // Before 18, grouped expressions are recognized only after constants have been folded.
+  return IsA(pg::call(eval_const_expressions, nullptr, copy_of(node)), Const);
+#endif
+}
+
 Node* without_relabeling(Node* node) {
   while (auto* relabel = INCREMENTAL_LOAD_AS(RelabelType, node)) node = as_node(relabel->arg);
   return node;

@@ -25,8 +25,9 @@ Node* as_node(Pointer* pointer) {
 }
 
 // Null unless the node is of that kind.
-#define INCREMENTAL_LOAD_AS(Kind, node) \
-  ((node) != nullptr && IsA(node, Kind) ? reinterpret_cast<Kind*>(node) : nullptr)
+#define INCREMENTAL_LOAD_AS(Kind, node)                                                    \
+  ((node) != nullptr && IsA(node, Kind) ? reinterpret_cast<std::add_pointer_t<Kind>>(node) \
+                                        : nullptr)
 
 template <typename Kind>
 Kind* copy_of(Kind* node) {
@@ -46,6 +47,8 @@ Node* without_join_columns(Query* query, Node* node);
 Node* without_group_columns(Query* query, Node* node);
 // The node as the query `levels` further out would have written it.
 Node* seen_from_outside(Node* node, int levels);
+// Whether the server takes it for a constant even where it is also grouped by.
+bool is_constant(Node* node);
 Node* without_relabeling(Node* node);
 std::vector<Node*> conjuncts(Node* condition);
 

@@ -43,7 +43,7 @@ plan::Relation read_set_operation(Level& level, Node* node) {
                                             list_nth_int(step.colTypmods, i),
                                             list_nth_oid(step.colCollations, i)));
   }
-  
+
   const auto operation = step.op == SETOP_UNION       ? plan::SetOperation::kUnion
                          : step.op == SETOP_INTERSECT ? plan::SetOperation::kIntersect
                                                       : plan::SetOperation::kExcept;

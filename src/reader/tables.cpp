@@ -83,7 +83,8 @@ plan::SourcePtr Tables::get(Oid relation, bool with_children, Types& types) {
   plan::SourcePtr& source = sources_[{relation, with_children}];
   if (source) return source;
   const pg::OpenRelation table(relation, AccessShareLock);
-  const bool has_children = with_children && table->rd_rel->relhassubclass;
+  const bool has_children =
+      with_children && pg::call(find_inheritance_children, relation, NoLock) != NIL;
   const char kind = table->rd_rel->relkind;
   const bool constraints_hold =
       kind == RELKIND_PARTITIONED_TABLE || (kind != RELKIND_FOREIGN_TABLE && !has_children);

@@ -127,9 +127,18 @@ class Player {
     }
   }
 
+  bool may_read_clock() const {
+    const auto has_clock = [](const std::string& sql) {
+      return sql.find("current_date") != std::string::npos;
+    };
+    return has_clock(query_) || std::ranges::any_of(trial_.steps, has_clock, &Step::sql);
+  }
+
   void run_idle(const std::string& call) {
     const Result result = load(call);
     if (result.text(0, "strategy") == "idle") return;
+    // Such a load cannot tell when the clock has moved its rows.
+    if (result.text(0, "reason") == "the query is recursive" && may_read_clock()) return;
     throw Stop(Verdict::kFailed, "a repeated run is not idle",
                result.text(0, "strategy") + " " + result.text(0, "reason"));
   }

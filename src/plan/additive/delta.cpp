@@ -47,7 +47,14 @@ class JoinDelta {
 
   OpPtr to_whole(Kind kind, const OpPtr& few, const OpPtr& whole, const ColumnSet& more = {}) {
     const ColumnSet needed = needed_ | more | ColumnSet{left_sign_, right_sign_};
-    return restrictor_.join_few(kind, few, whole, node_.conditions, needed);
+    // In the order of the other side's index, so that neighbours share pages.
+    Columns keys;
+    for (const Link& link : links(node_.conditions, few->columns, whole->columns)) {
+      if (link.near.column() != nullptr) keys.push_back(*link.near.column());
+    }
+    const bool is_stored = few->as<Scan>() != nullptr;
+    return restrictor_.join_few(kind, is_stored ? in_order_of(few, keys) : few, whole,
+                                node_.conditions, needed);
   }
 
   void add(const OpPtr& rows, const Expr& sign) {

@@ -10,7 +10,7 @@ namespace incremental_load::plan {
 bool has_delta_rule(const Op& op);
 
 // The `needed` columns and the sign. Null if nothing has changed.
-OpPtr delta(const OpPtr& op, const ColumnSet& needed, const Column& sign, Evaluator& evaluator);
+OpPtr delta(const OpPtr& whole, const ColumnSet& needed, const Column& sign, Evaluator& evaluator);
 
 // Whether the operator gives the same rows on every run.
 bool is_unchanging(const OpPtr& op);

@@ -63,7 +63,7 @@ Column Totals::sum(const Column& argument) {
   const Expr value = cast(argument, type);
   const size_t before = totals_.size();
   const Column counted = count(argument);
-  const Column kept = keep(
+  Column kept = keep(
       {column, sql(type, "sum(", argument, ")"), sum_of(column),
        sql(type, "CASE WHEN ", sign_, " > 0 THEN ", value, " ELSE - ", value, " END"), counted});
   if (totals_.size() == before || argument.type()->family != Type::Family::kNumeric) return kept;
@@ -80,7 +80,7 @@ Column Totals::sum(const Column& argument) {
 Column Totals::extreme(const Expr& value, const std::string& function, bool is_least) {
   const TypePtr& type = value.type();
   const Column own(type);
-  const Column column = keep(
+  Column column = keep(
       {own, sql(type, function + "(", value, ")"), sql(type, function + "(", own, ")"), value});
   if (column != own) return column;
 

@@ -122,6 +122,11 @@ void append(Drivers& drivers, Drivers more) {
   std::ranges::move(more, std::back_inserter(drivers));
 }
 
+Drivers leaving_branch(Drivers drivers, const Op& union_op, size_t branch) {
+  for (Driver& driver : drivers) driver.detach(union_op.inputs[branch]->columns - union_op.columns);
+  return drivers;
+}
+
 Drivers unite(Drivers drivers, const ColumnSet& columns) {
   struct Group {
     ColumnSet known;

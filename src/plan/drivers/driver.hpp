@@ -60,6 +60,9 @@ inline Driver everything() { return {single_row()}; }
 
 void append(Drivers& drivers, Drivers more);
 
+// Without the columns that the branch has and its union has not.
+Drivers leaving_branch(Drivers drivers, const Op& union_op, size_t branch);
+
 // Unites drivers that know the same of `columns`, so that later steps run once for all.
 Drivers unite(Drivers drivers, const ColumnSet& columns);
 

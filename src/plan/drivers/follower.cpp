@@ -88,7 +88,7 @@ Drivers Follower::into(Driver driver, const OpPtr& op, const ColumnSet& needed) 
   if (op->as<Union>() != nullptr) {
     Drivers drivers;
     for (size_t branch = 0; branch < op->inputs.size(); ++branch) {
-      append(drivers, follow(driver, branch_of(*op, branch), needed));
+      append(drivers, leaving_branch(follow(driver, branch_of(*op, branch), needed), *op, branch));
     }
     return drivers;
   }

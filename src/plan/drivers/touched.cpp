@@ -29,7 +29,9 @@ Drivers Touched::by_operator(const OpPtr& op, const ColumnSet& wanted) {
   if (const auto partition = partition_of(*op)) return of_partitioned(*op, *partition, wanted);
   Drivers drivers;
   if (op->as<Union>() != nullptr) {
-    for (size_t i = 0; i < op->inputs.size(); ++i) append(drivers, of(branch_of(*op, i), wanted));
+    for (size_t branch = 0; branch < op->inputs.size(); ++branch) {
+      append(drivers, leaving_branch(of(branch_of(*op, branch), wanted), *op, branch));
+    }
     return drivers;
   }
   if (!op->inputs.empty()) drivers = of(op->input(), wanted);

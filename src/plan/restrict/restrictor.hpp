@@ -27,7 +27,7 @@ class Restrictor {
   // restrictor.cpp
   OpPtr push_part(const Slice& slice, const std::function<bool(const Expr&)>& can_push,
                   const Pusher& push);
-  OpPtr through_input(const OpPtr& op, const Slice& slice, const ColumnSet& needed);
+  OpPtr through_input(const OpPtr& whole, const Slice& slice, const ColumnSet& needed);
   OpPtr through_project(const OpPtr& op, const Project& node, Slice slice, const ColumnSet& needed);
   OpPtr through_partitioned(const OpPtr& op, const ColumnSet& partition, const Slice& slice,
                             const ColumnSet& needed);

@@ -99,7 +99,7 @@ OpPtr within(const OpPtr& op, const Slice& slice, Evaluator& evaluator) {
                  return evaluator.fold(sql(type, least, "::" + type->sql));
                });
   }
-  const OpPtr filtered = filter(op, std::move(conditions));
+  OpPtr filtered = filter(op, std::move(conditions));
   if (slice.matches.empty()) return filtered;
   const Relation stored = scan(slice.rows);
   Exprs on = equalities(slice, stored.columns);
