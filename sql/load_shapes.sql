@@ -56,6 +56,7 @@ SELECT keep(name, query) FROM (VALUES
 ('with_values', $$SELECT id, word FROM a JOIN (VALUES (1, 'one'), (2, '$1')) v(k, word) USING (k)$$),
 ('all_sets', 'SELECT k, m, grouping(k, m), avg(x), min(m) FROM a GROUP BY CUBE (k, m)'),
 ('constant_set', 'SELECT count(*) FROM a GROUP BY ROLLUP (0::bigint) HAVING count(*) > 0::bigint'),
+('constant_frame', 'SELECT sum(sum(x)) OVER (ORDER BY max(x) ROWS 1 PRECEDING) FROM a GROUP BY 1::bigint'),
 ('hidden_union', 'SELECT a.id, t.id AS b FROM a, LATERAL (SELECT b.id FROM b, (SELECT FROM c WHERE c.k = a.k UNION SELECT FROM c WHERE z = a.x) u ORDER BY b.id LIMIT 2) t'),
 ('distinct_on_exists', 'SELECT id FROM a WHERE EXISTS (SELECT z FROM c WHERE z = a.x UNION ALL (SELECT DISTINCT ON (id) id FROM b WHERE b.k = a.k))'),
 ('two_windows', 'SELECT id, rank() OVER (PARTITION BY k ORDER BY x), sum(x) OVER (PARTITION BY m ORDER BY id ROWS 1 PRECEDING) FROM a'),

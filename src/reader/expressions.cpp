@@ -171,11 +171,8 @@ std::optional<plan::Expr> ExpressionReader::value_of(Node* node) {
   if (const auto* call = INCREMENTAL_LOAD_AS(Aggref, node)) levels = call->agglevelsup;
   if (const auto* call = INCREMENTAL_LOAD_AS(GroupingFunc, node)) levels = call->agglevelsup;
   Node* own = seen_from_outside(node, static_cast<int>(levels));
-  Level& owner = level_.up(levels);
-  if (const plan::Column* column = owner.find_computed(own)) {
-    const bool may_be_constant = owner.query->groupingSets != NIL || IsA(node, Const);
-    if (!may_be_constant || has_subquery(own) || !is_constant(own)) return *column;
-  }
+  const plan::Column* computed = level_.up(levels).find_computed(own);
+  if (computed != nullptr && !is_constant(own)) return *computed;
   if (auto* column = INCREMENTAL_LOAD_AS(Var, node)) return read_column(column);
   if (auto* link = INCREMENTAL_LOAD_AS(SubLink, node)) return read_subquery(link);
   if (const auto* param = INCREMENTAL_LOAD_AS(Param, node)) {

@@ -54,9 +54,8 @@ constexpr std::array kPinnedNames = {"date",
                                      "ts_headline",
                                      "pg_typeof",
                                      "textsend"};
-// The last three take the time zone's offset of today, or count from today.
-constexpr std::array kClockNames = {
-    "now", "transaction_timestamp", "statement_timestamp", "timetz", "timezone", "age"};
+// With one argument, age() counts from today.
+constexpr std::array kClockNames = {"now", "transaction_timestamp", "statement_timestamp", "age"};
 
 bool is_among(std::span<const char* const> names, const std::string& name) {
   return std::ranges::find(names, name) != names.end();
@@ -72,16 +71,16 @@ bool is_clock_function(Oid function) {
   Oid* types = nullptr;
   int count = 0;
   pg::call(get_func_signature, function, &types, &count);
-  const Oid last = count > 0 ? types[count - 1] : InvalidOid;
-  return count == 0 || (function_name(function) == "age" && last != XIDOID);
+  return count == 0 || types[0] != XIDOID;
 }
 
 bool is_pinned(Oid function) {
   if (!is_stable_built_in(function)) return false;
   const std::string name = function_name(function);
   const auto starts_name = [&](const char* prefix) { return name.starts_with(prefix); };
+  // Those that give a time with a zone take today's offset.
   const bool is_of_an_instant =
-      (name == "timetz" || name == "timezone") && pg::call(get_func_rettype, function) != TIMETZOID;
+      name == "timezone" && pg::call(get_func_rettype, function) != TIMETZOID;
   return is_of_an_instant || is_among(kPinnedNames, name) ||
          std::ranges::any_of(kPinnedPrefixes, starts_name);
 }

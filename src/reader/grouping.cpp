@@ -6,6 +6,7 @@
 
 extern "C" {
 #include <catalog/pg_aggregate.h>
+#include <optimizer/optimizer.h>
 #include <parser/parse_agg.h>
 }
 
@@ -16,6 +17,11 @@ using Kind = plan::AggregateCall::Kind;
 
 bool is_equal(const Node* left, const Node* right) {
   return pg::call(equal, static_cast<const void*>(left), static_cast<const void*>(right));
+}
+
+bool folds_to_constant(Node* node) {
+  return !has_subquery(node) &&
+         IsA(pg::call(eval_const_expressions, nullptr, copy_of(node)), Const);
 }
 
 void add_once(std::vector<Node*>& nodes, Node* node) {
@@ -76,6 +82,10 @@ class GroupingReader {
     std::vector<Node*> nodes;
     for (const auto* clause : pg::elements<SortGroupClause>(query_.groupClause)) {
       nodes.push_back(grouped_expression(query_, *clause));
+    }
+    // Where such a key is NULL depends on the server's version and on what surrounds the query.
+    if (query_.groupingSets != NIL && std::ranges::any_of(nodes, folds_to_constant)) {
+      throw Unreadable("the query has a constant in a grouping set");
     }
     const Uses uses = find_uses(above, nodes);
     plan::Columns columns = reader_.add_columns(nodes);

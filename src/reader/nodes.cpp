@@ -99,12 +99,12 @@ Node* seen_from_outside(Node* node, int levels) {
 }
 
 bool is_constant(Node* node) {
-#if PG_VERSION_NUM >= 180000
-  return IsA(node, Const);
-#else
-  // Before 18, grouped expressions are recognized only after constants have been folded.
-  return IsA(pg::call(eval_const_expressions, nullptr, copy_of(node)), Const);
-#endif
+  bool reads_rows = false;
+  walk(node, [&](Node* each, int) {
+    return !(reads_rows |= IsA(each, Var) || IsA(each, SubLink) || IsA(each, Aggref) ||
+                           IsA(each, WindowFunc) || IsA(each, GroupingFunc));
+  });
+  return !reads_rows && IsA(pg::call(eval_const_expressions, nullptr, copy_of(node)), Const);
 }
 
 Node* without_relabeling(Node* node) {

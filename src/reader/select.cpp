@@ -128,7 +128,7 @@ class SelectReader {
     std::vector<Node*> nodes;
     for (const TargetEntry* entry : entries_) nodes.push_back(as_node(entry->expr));
     columns_ = reader.add_columns(nodes);
-    // A constant that is grouped by is NULL in the sets that leave it out.
+    // What is grouped by must be that very column, for ORDER BY and for keys.
     for (const auto* clause : pg::elements<SortGroupClause>(query_.groupClause)) {
       const size_t position = position_of(*clause);
       columns_[position] = *level_.find_computed(nodes[position]);

@@ -137,8 +137,8 @@ class Player {
   void run_idle(const std::string& call) {
     const Result result = load(call);
     if (result.text(0, "strategy") == "idle") return;
-    // Such a load cannot tell when the clock has moved its rows.
-    if (result.text(0, "reason") == "the query is recursive" && may_read_clock()) return;
+    // A load with no incremental form cannot tell when the clock has moved its rows.
+    if (result.text(0, "reason").starts_with("the query ") && may_read_clock()) return;
     throw Stop(Verdict::kFailed, "a repeated run is not idle",
                result.text(0, "strategy") + " " + result.text(0, "reason"));
   }
