@@ -46,7 +46,7 @@ CXX := $(or $(CALLERS_CXX),$(if $(shell command -v $(firstword $(CXX))),$(CXX),g
 SANITIZE_FLAGS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 MODULE_CXXFLAGS = $(filter-out -fexcess-precision=standard,$(CXXFLAGS)) $(CFLAGS_SL) \
 	$(CXXFLAGS_SL_MODULE) -std=gnu++20 -Wall -Wextra -fno-semantic-interposition \
-	$(if $(WERROR),-Werror) $(if $(SANITIZE),$(SANITIZE_FLAGS) -O1 -g -D_GLIBCXX_ASSERTIONS)
+	$(if $(WERROR),-Werror) $(if $(SANITIZE),$(SANITIZE_FLAGS) -O0 -g1 -D_GLIBCXX_ASSERTIONS)
 MODULE_CPPFLAGS = -Isrc -DINCREMENTAL_LOAD_VERSION='"$(EXTENSION_VERSION)"'
 SERVER_CPPFLAGS = -isystem $(includedir_server) -idirafter scripts/compat $(CPPFLAGS)
 

@@ -25,13 +25,8 @@ struct Reading {
 Reading try_reading(Query* query, reader::Types& types, reader::Tables& tables) {
   plan::set_depth_check(pg::check_stack);
   Reading reading;
-  const auto error = pg::try_subtransaction([&] {
-    try {
-      reading.query = reader::read_query(reader::copy_of(query), types, tables);
-    } catch (const reader::Unreadable& unreadable) {
-      throw pg::Error(ERRCODE_FEATURE_NOT_SUPPORTED, unreadable.reason);
-    }
-  });
+  const auto error = pg::try_subtransaction(
+      [&] { reading.query = reader::read_query(reader::copy_of(query), types, tables); });
   if (!error) return reading;
   const bool is_explained = error->sqlstate() == ERRCODE_FEATURE_NOT_SUPPORTED;
   return {std::nullopt, (is_explained ? "" : "the query could not be read: ") + error->message()};

@@ -12,11 +12,9 @@ extern "C" {
 namespace incremental_load::reader {
 
 // Thrown where the algebra cannot express a query. Such a load is right, but recomputes in full.
-struct Unreadable : std::exception {
-  explicit Unreadable(std::string why) : reason(std::move(why)) {}
-  const char* what() const noexcept override { return reason.c_str(); }
-
-  std::string reason;
+struct Unreadable : pg::Error {
+  explicit Unreadable(std::string reason)
+      : pg::Error(ERRCODE_FEATURE_NOT_SUPPORTED, std::move(reason)) {}
 };
 
 template <typename Pointer>
