@@ -30,7 +30,7 @@ PROGRAMS=build/programs${WERROR:+-werror}
 
 configure_programs() {
   [[ -e $PROGRAMS/Makefile ]] ||
-    cmake -S . -B "$PROGRAMS" -G 'Unix Makefiles' -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS=-O1 \
+    cmake -S . -B "$PROGRAMS" -G 'Unix Makefiles' -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS=-O0 \
       -DCMAKE_COMPILE_WARNING_AS_ERROR="${WERROR:-0}" -DCMAKE_RULE_MESSAGES=OFF \
       -DCMAKE_TARGET_MESSAGES=OFF >/dev/null
   cmake "$PROGRAMS" >/dev/null
