@@ -39,7 +39,8 @@ Texts actions(const plan::Effects& effects, const merge::Mechanics& mechanics) {
 // Follows a change of some sources through the parts, on paper.
 class Route {
  public:
-  Route(const PlannedLoad& load, std::set<plan::SourcePtr> changed) : load_(load) {
+  Route(const PlannedLoad& load, std::set<plan::SourcePtr> changed, bool prints_sql = false)
+      : load_(load), prints_sql_(prints_sql) {
     for (const plan::Part& part : load.parts) {
       const std::set<plan::SourcePtr> read = plan::sources_of(part.query.op);
       if (std::ranges::none_of(read, [&](const auto& each) { return changed.contains(each); }))
@@ -94,7 +95,7 @@ class Route {
     uses_totals_ |= part.totals.has_value();
     uses_stage_ |= part.stage != nullptr;
     is_full_ |= rehearsal.refresh().recomputes && plan::reads_tables(part.query.op);
-    if (!rehearsal.refresh().staging.empty()) {
+    if (prints_sql_ && !rehearsal.refresh().staging.empty()) {
       sql_.push_back("-- for " + (part.stage ? part.stage->name : pg::sql_name(load_.target())) +
                      "\n" + rehearsal.sql() + ";");
     }
@@ -118,6 +119,7 @@ class Route {
   }
 
   const PlannedLoad& load_;
+  bool prints_sql_;
   bool uses_totals_ = false;
   bool uses_stage_ = false;
   bool is_full_ = false;
@@ -133,7 +135,7 @@ void explain_tracked(const PlannedLoad& load, Oid source, std::vector<Explanatio
   for (const auto& [each, table] : load.tables) {
     if (table.origin.relation == source) changed.insert(each);
   }
-  Explanation common = Route(load, changed).summary();
+  Explanation common = Route(load, changed, true).summary();
 
   std::set<plan::SourcePtr> clocks;
   for (const plan::Part& part : load.parts) {
