@@ -23,9 +23,10 @@ Node* as_node(Pointer* pointer) {
 }
 
 // Null unless the node is of that kind.
-#define INCREMENTAL_LOAD_AS(Kind, node)                                                    \
-  ((node) != nullptr && IsA(node, Kind) ? reinterpret_cast<std::add_pointer_t<Kind>>(node) \
-                                        : nullptr)
+// NOLINTBEGIN(bugprone-macro-parentheses): a type cannot stand in brackets
+#define INCREMENTAL_LOAD_AS(Kind, node) \
+  ((node) != nullptr && IsA(node, Kind) ? reinterpret_cast<Kind*>(node) : nullptr)
+// NOLINTEND(bugprone-macro-parentheses)
 
 template <typename Kind>
 Kind* copy_of(Kind* node) {
