@@ -60,6 +60,7 @@ SELECT keep(name, query) FROM (VALUES
 ('hidden_union', 'SELECT a.id, t.id AS b FROM a, LATERAL (SELECT b.id FROM b, (SELECT FROM c WHERE c.k = a.k UNION SELECT FROM c WHERE z = a.x) u ORDER BY b.id LIMIT 2) t'),
 ('distinct_on_exists', 'SELECT id FROM a WHERE EXISTS (SELECT z FROM c WHERE z = a.x UNION ALL (SELECT DISTINCT ON (id) id FROM b WHERE b.k = a.k))'),
 ('two_windows', 'SELECT id, rank() OVER (PARTITION BY k ORDER BY x), sum(x) OVER (PARTITION BY m ORDER BY id ROWS 1 PRECEDING) FROM a'),
+('computed_partitions', 'SELECT id, max(x) OVER (PARTITION BY k * 2) AS by_k, max(k * 2) OVER (PARTITION BY x::text, (SELECT min(z) FROM c WHERE c.k = a.k)) AS by_x FROM a'),
 ('one_partition', 'SELECT k, sum(count(*)) OVER (ORDER BY k) FROM a GROUP BY k'),
 ('first_of_each', 'SELECT DISTINCT ON (k) id FROM b ORDER BY k, y DESC, id'),
 ('with_ties', 'SELECT x FROM a ORDER BY x DESC OFFSET 1 FETCH FIRST 2 ROWS WITH TIES'),

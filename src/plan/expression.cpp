@@ -14,10 +14,6 @@ Expr joined(const Exprs& conditions, const char* word, const char* if_none) {
   return {boolean_type(), std::move(pieces)};
 }
 
-bool reads_only(const Expr& operand, const ColumnSet& columns) {
-  return !operand.columns().empty() && is_subset(operand.columns(), columns);
-}
-
 // It lives in the same schema as the type's equality.
 std::string order_operator(const Expr& value, const char* symbol) {
   std::string name = value.type()->equality;
@@ -81,6 +77,10 @@ Expr Expr::as_volatile() const {
   Data data = *data_;
   data.is_volatile = true;
   return Expr(std::move(data));
+}
+
+bool Expr::reads_only(const ColumnSet& allowed) const {
+  return !columns().empty() && is_subset(columns(), allowed);
 }
 
 const Column* Expr::column() const {
@@ -200,9 +200,9 @@ std::vector<Link> links(const Exprs& conditions, const ColumnSet& near, const Co
   for (const Expr& each : conditions) {
     const Comparison* equality = each.equality();
     if (equality == nullptr) continue;
-    if (reads_only(equality->left, near) && reads_only(equality->right, far)) {
+    if (equality->left.reads_only(near) && equality->right.reads_only(far)) {
       found.push_back({equality->left, equality->right});
-    } else if (reads_only(equality->right, near) && reads_only(equality->left, far)) {
+    } else if (equality->right.reads_only(near) && equality->left.reads_only(far)) {
       found.push_back({equality->right, equality->left});
     }
   }

@@ -36,6 +36,8 @@ class Expr {
   // Without the parameters.
   const ColumnSet& columns() const { return data_->columns; }
   const ColumnSet& parameters() const { return data_->parameters; }
+  // Some of these columns, and no others.
+  bool reads_only(const ColumnSet& allowed) const;
   // Null unless the expression is just that.
   const Column* column() const;
   const Comparison* comparison() const { return data_->comparison.get(); }

@@ -25,8 +25,7 @@ Lookup::Key key_for(const Expr& value, const Scan& node, const std::string& dire
 }
 
 bool is_of_table(const Expr& value, const Op& table) {
-  return !value.columns().empty() && is_subset(value.columns(), table.columns) &&
-         value.parameters().empty();
+  return value.reads_only(table.columns) && value.parameters().empty();
 }
 
 Lookup lookup_in(const Op& op, const Scan& node, const Context& context) {

@@ -13,16 +13,15 @@ OpPtr unite(Ops parts, const OpPtr& op, const ColumnSet& needed) {
 }  // namespace
 
 std::function<bool(const Expr&)> reads_only(const ColumnSet& columns) {
-  return [&columns](const Expr& term) {
-    return !term.columns().empty() && is_subset(term.columns(), columns);
-  };
+  return [&columns](const Expr& term) { return term.reads_only(columns); };
 }
 
-OpPtr Restrictor::restrict(const OpPtr& op, const Slice& slice, const ColumnSet& needed_above) {
+OpPtr Restrictor::restrict(const OpPtr& whole, const Slice& slice, const ColumnSet& needed_above) {
   check_depth();
-  if (slice.is_everything()) return op;
-  if (op->inputs.empty()) return within(op, slice, evaluator_);
+  if (slice.is_everything()) return whole;
   const ColumnSet needed = needed_above | slice.columns();
+  const OpPtr op = trim(whole, needed);
+  if (op->inputs.empty()) return within(op, slice, evaluator_);
   if (const auto* node = op->as<Project>(); node != nullptr && !node->returns_set) {
     return through_project(op, *node, slice, needed);
   }
@@ -44,10 +43,8 @@ OpPtr Restrictor::push_part(const Slice& slice, const std::function<bool(const E
   return within(push(part), rest, evaluator_);
 }
 
-OpPtr Restrictor::through_input(const OpPtr& whole, const Slice& slice, const ColumnSet& needed) {
-  if (slice.is_everything()) return whole;
-  const OpPtr op = trim(whole, needed);
-  if (op->inputs != whole->inputs) return restrict(op, slice, needed);
+OpPtr Restrictor::through_input(const OpPtr& op, const Slice& slice, const ColumnSet& needed) {
+  if (slice.is_everything()) return op;
   Ops inputs = op->inputs;
   inputs.front() = restrict(op->input(), slice, needs_of_inputs(*op, needed).front());
   return is_nothing(inputs.front()) ? nothing(op) : with_inputs(op, std::move(inputs));

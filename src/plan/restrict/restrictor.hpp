@@ -14,7 +14,7 @@ class Restrictor {
   explicit Restrictor(Evaluator& evaluator) : evaluator_(evaluator) {}
 
   // The result has the `needed` columns, and may lack others.
-  OpPtr restrict(const OpPtr& op, const Slice& slice, const ColumnSet& needed);
+  OpPtr restrict(const OpPtr& whole, const Slice& slice, const ColumnSet& needed);
 
   // Joins few rows to a whole operator, of which it reads only their partners. `slice` is one that
   // the few rows are known to be in.
@@ -27,7 +27,7 @@ class Restrictor {
   // restrictor.cpp
   OpPtr push_part(const Slice& slice, const std::function<bool(const Expr&)>& can_push,
                   const Pusher& push);
-  OpPtr through_input(const OpPtr& whole, const Slice& slice, const ColumnSet& needed);
+  OpPtr through_input(const OpPtr& op, const Slice& slice, const ColumnSet& needed);
   OpPtr through_project(const OpPtr& op, const Project& node, Slice slice, const ColumnSet& needed);
   OpPtr through_partitioned(const OpPtr& op, const ColumnSet& partition, const Slice& slice,
                             const ColumnSet& needed);
@@ -44,7 +44,7 @@ class Restrictor {
   Evaluator& evaluator_;
 };
 
-// A test for part_of(): the expression reads some of these columns, and no others.
+// Expr::reads_only, as a test for part_of().
 std::function<bool(const Expr&)> reads_only(const ColumnSet& columns);
 
 }  // namespace incremental_load::plan
