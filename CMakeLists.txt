@@ -39,6 +39,8 @@ target_include_directories(incremental_load SYSTEM PRIVATE ${pg_includedir-serve
 target_compile_options(incremental_load PRIVATE -fno-strict-aliasing -fwrapv
                        "SHELL:-idirafter ${CMAKE_CURRENT_SOURCE_DIR}/scripts/compat")
 target_link_libraries(incremental_load PRIVATE core)
+target_link_options(incremental_load PRIVATE
+                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/src/api/exports.map)
 install(TARGETS incremental_load DESTINATION ${pg_pkglibdir})
 
 # Each folder extension/<version>/ becomes one install script; update scripts ship as they are.

@@ -44,7 +44,9 @@ include $(PGXS)
 CXX := $(or $(CALLERS_CXX),$(if $(shell command -v $(firstword $(CXX))),$(CXX),g++))
 
 SANITIZE_FLAGS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-MODULE_CXXFLAGS = $(filter-out -fexcess-precision=standard,$(CXXFLAGS)) $(CFLAGS_SL) \
+# Full debugging information would make the library many times larger; COPT=-g2 brings it back.
+SERVER_CXXFLAGS = $(patsubst -g,-g1,$(filter-out -fexcess-precision=standard,$(CXXFLAGS)))
+MODULE_CXXFLAGS = $(SERVER_CXXFLAGS) $(CFLAGS_SL) \
 	$(CXXFLAGS_SL_MODULE) -std=gnu++20 -Wall -Wextra -fno-semantic-interposition \
 	$(if $(WERROR),-Werror) $(if $(SANITIZE),$(SANITIZE_FLAGS) -O0 -g1 -D_GLIBCXX_ASSERTIONS)
 MODULE_CPPFLAGS = -Isrc -DINCREMENTAL_LOAD_VERSION='"$(EXTENSION_VERSION)"'
@@ -59,10 +61,10 @@ $(OBJECTS): $(BUILD)/%.o: %.cpp $(EXTENSION).control
 		-MMD -MP -c -o $@ $<
 
 # Folders are prerequisites too, so that removing a file is noticed.
-$(MODULES)$(DLSUFFIX): $(OBJECTS) $(sort $(dir $(SOURCES)))
+$(MODULES)$(DLSUFFIX): $(OBJECTS) $(sort $(dir $(SOURCES))) src/api/exports.map
 	@$(MKDIR_P) $(@D)
 	$(if $(V),,@echo "LINK $@";) $(CXX) $(MODULE_CXXFLAGS) -shared -o $@ $(OBJECTS) \
-		$(LDFLAGS) $(LDFLAGS_SL) $(SHLIB_LINK)
+		-Wl,--version-script=src/api/exports.map $(LDFLAGS) $(LDFLAGS_SL) $(SHLIB_LINK)
 
 $(DATA_built): $(BUILD)/$(EXTENSION)--%.sql: extension/% $(wildcard extension/*/*.sql)
 	@$(MKDIR_P) $(@D)
