@@ -83,7 +83,8 @@ CREATE VIEW revenue_query AS
     GROUP BY 1, 2;
 SELECT brief(r) FROM create_load('revenue', 'TABLE revenue_query', window_column => 'day',
                                  lookback => '2 days') r;
-SELECT DISTINCT method, driver_columns, reason, sql LIKE '%>=%' FROM explain('revenue');
+SELECT DISTINCT method, driver_columns, reason, sql LIKE '%>=%', advice FROM explain('revenue');
+SELECT DISTINCT advice FROM explain('t_date');
 UPDATE item SET amount = amount + 1 WHERE sale_id = 5;
 CREATE VIEW reads AS SELECT relname, seq_tup_read + idx_tup_fetch AS rows
     FROM pg_stat_xact_user_tables WHERE relid = ANY ('{sale, item}'::regclass[]);

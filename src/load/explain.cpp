@@ -3,9 +3,9 @@
 #include "load/indexes.hpp"
 #include "load/range.hpp"
 #include "load/rights.hpp"
+#include "load/route.hpp"
 #include "load/run.hpp"
 #include "plan/effects.hpp"
-#include "plan/rehearsal.hpp"
 
 namespace incremental_load::load {
 namespace {
@@ -36,119 +36,61 @@ Texts actions(const plan::Effects& effects, const merge::Mechanics& mechanics) {
   return possible;
 }
 
-// Follows a change of some sources through the parts, on paper.
-class Route {
- public:
-  Route(const PlannedLoad& load, std::set<plan::SourcePtr> changed, bool prints_sql = false)
-      : load_(load), prints_sql_(prints_sql) {
-    for (const plan::Part& part : load.parts) {
-      const std::set<plan::SourcePtr> read = plan::sources_of(part.query.op);
-      if (std::ranges::none_of(read, [&](const auto& each) { return changed.contains(each); }))
-        continue;
-      follow(part, changed);
-      changed.insert(part.stage);
-    }
-  }
-
-  Explanation summary() const {
-    Explanation row{
-        .driver_columns = driver_columns_, .advice = lines(advice_), .sql = lines(sql_)};
-    if (sql_.empty()) {
-      row.method = "none";
-    } else if (is_full_) {
-      row.method = "full";
-      row.reason = "nothing narrows down the rows that it reaches, so all are recomputed";
-    } else {
-      row.method = uses_totals_ ? "totals" : uses_stage_ ? "stages" : "drivers";
-      row.reason = uses_totals_ ? "the change is added to stored totals" : "";
-      row.reason += uses_totals_  ? ", and "
-                    : uses_stage_ ? "a stage is brought up to date, and "
-                                  : "";
-      row.reason += driver_columns_.empty() ? "the target is recomputed from there"
-                                            : "the rows that it reaches are recomputed";
-      if (value_reaches_all_) row.reason += ";\nif the subquery's value changes, all rows are";
-    }
-    return row;
-  }
-
-  bool is_full() const { return is_full_; }
-  const std::map<Oid, Texts>& missing_indexes() const { return missing_; }
-
- private:
-  void follow(const plan::Part& part, const std::set<plan::SourcePtr>& changed) {
-    // Whether a subquery has rows seldom changes, so the usual way is the one without it.
-    std::set<plan::SourcePtr> usual = changed;
-    plan::for_each_op(part.query.op, [&](const plan::OpPtr& op) {
-      for (const plan::Column& column : op->parameters) {
-        if (column.type()->sql == "boolean") usual.erase(column.parameter()->stage);
-      }
-    });
-    const plan::Rehearsal whole(part, changed);
-    if (!whole.refresh().recomputes || usual == changed || !plan::reads_tables(part.query.op)) {
-      return note(part, whole);
-    }
-    value_reaches_all_ = true;
-    note(part, plan::Rehearsal(part, usual));
-  }
-
-  void note(const plan::Part& part, const plan::Rehearsal& rehearsal) {
-    uses_totals_ |= part.totals.has_value();
-    uses_stage_ |= part.stage != nullptr;
-    is_full_ |= rehearsal.refresh().recomputes && plan::reads_tables(part.query.op);
-    if (prints_sql_ && !rehearsal.refresh().staging.empty()) {
-      sql_.push_back("-- for " + (part.stage ? part.stage->name : pg::sql_name(load_.target())) +
-                     "\n" + rehearsal.sql() + ";");
-    }
-    for (const plan::Lookup& lookup : rehearsal.lookups()) {
-      const auto table = load_.tables.find(lookup.source);
-      if (table != load_.tables.end()) advise(table->second.origin.relation, lookup);
-    }
-    if (part.stage) return;
-    for (const plan::DriverSet& set : rehearsal.refresh().sets) {
-      for (const size_t position : set.columns)
-        add_once(driver_columns_, load_.target_names[position]);
-      advise(load_.target(), lookup_by(load_, part, set.columns));
-    }
-  }
-
-  void advise(Oid table, const plan::Lookup& lookup) {
+// Stages get their own indexes, and views and foreign tables can have none.
+Texts missing_indexes(const PlannedLoad& load, const std::vector<plan::Lookup>& lookups) {
+  Texts commands;
+  for (const plan::Lookup& lookup : lookups) {
+    if (lookup.source && !load.tables.contains(lookup.source)) continue;
+    const Oid table = lookup.source ? load.tables.at(lookup.source).origin.relation : load.target();
+    const char kind = pg::call(get_rel_relkind, table);
+    if (kind == RELKIND_VIEW || kind == RELKIND_FOREIGN_TABLE) continue;
     if (const std::optional<std::string> command = missing_index(table, lookup)) {
-      add_once(advice_, *command + ";");
-      add_once(missing_[table], *command + ";");
+      add_once(commands, *command + ";");
     }
   }
+  return commands;
+}
 
-  const PlannedLoad& load_;
-  bool prints_sql_;
-  bool uses_totals_ = false;
-  bool uses_stage_ = false;
-  bool is_full_ = false;
-  bool value_reaches_all_ = false;
-  Texts driver_columns_;
-  Texts advice_;
-  Texts sql_;
-  std::map<Oid, Texts> missing_;
-};
+std::string reason_for(const Route& route) {
+  const std::string method = route.method();
+  if (method == "none") return "no result depends on it";
+  if (method == "full")
+    return "nothing narrows down the rows that it reaches, so all are recomputed";
+  std::string reason;
+  if (method == "totals") reason = "the change is added to stored totals, and ";
+  if (method == "stages") reason = "a stage is brought up to date, and ";
+  reason += route.driver_columns().empty() ? "the target is recomputed from there"
+                                           : "the rows that it reaches are recomputed";
+  if (route.value_reaches_all()) reason += ";\nif the subquery's value changes, all rows are";
+  return reason;
+}
 
-void explain_tracked(const PlannedLoad& load, Oid source, std::vector<Explanation>& rows) {
-  std::set<plan::SourcePtr> changed;
-  for (const auto& [each, table] : load.tables) {
-    if (table.origin.relation == source) changed.insert(each);
-  }
-  Explanation common = Route(load, changed, true).summary();
-
+std::vector<plan::Lookup> lookups_for_clock(const PlannedLoad& load) {
   std::set<plan::SourcePtr> clocks;
   for (const plan::Part& part : load.parts) {
     if (part.is_clock) clocks.insert(part.stage);
   }
-  const Route by_clock(load, clocks);
-  if (by_clock.missing_indexes().contains(source)) {
-    Texts advice = common.advice ? Texts{*common.advice} : Texts{};
-    for (const std::string& command : by_clock.missing_indexes().at(source)) {
-      advice.push_back(command + " -- for the rows that the clock moves");
-    }
-    common.advice = lines(advice);
+  return Route(load, clocks).lookups();
+}
+
+void explain_tracked(const PlannedLoad& load, Oid source, std::vector<plan::Lookup> for_clock,
+                     std::vector<Explanation>& rows) {
+  std::set<plan::SourcePtr> changed;
+  for (const auto& [each, table] : load.tables) {
+    if (table.origin.relation == source) changed.insert(each);
   }
+  const Route route(load, changed);
+  Texts advice = missing_indexes(load, route.lookups());
+  std::erase_if(for_clock,
+                [&](const plan::Lookup& each) { return !changed.contains(each.source); });
+  for (const std::string& command : missing_indexes(load, for_clock)) {
+    advice.push_back(command + " -- for the rows that the clock moves");
+  }
+  const Explanation common{.driver_columns = route.driver_columns(),
+                           .method = route.method(),
+                           .reason = reason_for(route),
+                           .advice = lines(advice),
+                           .sql = lines(route.statements())};
 
   for (const auto& [kind, name] : kChanges) {
     plan::Effects effects = plan::effects_of(load.parts, changed, kind);
@@ -156,7 +98,7 @@ void explain_tracked(const PlannedLoad& load, Oid source, std::vector<Explanatio
     row.source = source;
     row.change = name;
     row.target_actions = actions(effects, load.mechanics);
-    effects.causes.push_back(common.reason.empty() ? "no result depends on it" : common.reason);
+    effects.causes.push_back(common.reason);
     row.reason = pg::join(effects.causes, ";\n");
   }
 }
@@ -168,6 +110,7 @@ Explanation explain_untracked(const PlannedLoad& load) {
             .driver_columns = {load.range->column},
             .method = range.method,
             .reason = range.reason,
+            .advice = lines(missing_indexes(load, range.lookups)),
             .sql = range.sql + ";"};
   }
   const reader::Obstacle why = load.always_full.value_or(reader::Obstacle{});
@@ -192,9 +135,10 @@ std::vector<Explanation> explain(const Definition& definition) {
   }
   std::vector<Explanation> rows;
   if (sources.empty() && load->always_full) rows.push_back(explain_untracked(*load));
+  const std::vector<plan::Lookup> for_clock = lookups_for_clock(*load);
   for (const auto& [name, source] : sources) {
     if (!load->parts.empty()) {
-      explain_tracked(*load, source, rows);
+      explain_tracked(*load, source, for_clock, rows);
       continue;
     }
     for (const auto& [kind, change] : kChanges) {

@@ -62,6 +62,7 @@ class LoadPlanner {
                         ? *reading.query
                         : view_as_table();
       load_.whole.op = plan::prune(load_.whole.op, plan::as_set(load_.whole.columns));
+      describe_tables();
     } else if (load_.survey.obstacle) {
       load_.always_full = load_.survey.obstacle;
     } else if (!reading.query) {
@@ -145,12 +146,12 @@ class LoadPlanner {
     load_.is_tracked = true;
     load_.parts = plan::plan_parts(query, {key_positions(), load_.usable_columns},
                                    std::bind_front(stage_name, load_.target()));
-    for (const auto& [origin, source] : tables_.all()) describe_table(origin, source);
+    describe_tables();
     for (const plan::Part& part : load_.parts) {
       plan::for_each_op(part.query.op, [&](const plan::OpPtr& op) {
         const auto* scan = op->as<plan::Scan>();
         if (scan == nullptr || !load_.tables.contains(scan->source)) return;
-        for (const TrackedTable::Member& member : load_.tables.at(scan->source).members) {
+        for (const SourceTable::Member& member : load_.tables.at(scan->source).members) {
           std::set<AttrNumber>& numbers = load_.interests[member.channel];
           for (const auto& [position, column] : scan->columns)
             numbers.insert(member.numbers[position]);
@@ -162,7 +163,7 @@ class LoadPlanner {
   void track_all_columns() {
     for (const auto& [origin, numbers] : load_.survey.tables) {
       const plan::SourcePtr source = tables_.get(origin.relation, origin.with_children, types_);
-      for (const TrackedTable::Member& member : describe_table(origin, source).members) {
+      for (const SourceTable::Member& member : describe_table(origin, source).members) {
         std::set<AttrNumber>& tracked = load_.interests[member.channel];
         for (size_t i = 0; i < source->attributes.size(); ++i) {
           if (numbers.contains(source->attributes[i].number)) tracked.insert(member.numbers[i]);
@@ -171,8 +172,12 @@ class LoadPlanner {
     }
   }
 
+  void describe_tables() {
+    for (const auto& [origin, source] : tables_.all()) describe_table(origin, source);
+  }
+
   // Partitions write to their parent's channel, and inheritance children to their own.
-  const TrackedTable& describe_table(reader::Tables::Origin origin, const plan::SourcePtr& source) {
+  const SourceTable& describe_table(reader::Tables::Origin origin, const plan::SourcePtr& source) {
     const bool is_partitioned =
         pg::call(get_rel_relkind, origin.relation) == RELKIND_PARTITIONED_TABLE;
     std::vector<Oid> family = {origin.relation};
@@ -180,10 +185,10 @@ class LoadPlanner {
     if (!is_partitioned && origin.with_children) {
       family = pg::oids(pg::call(find_all_inheritors, origin.relation, AccessShareLock, nullptr));
     }
-    TrackedTable& table = load_.tables[source] = {origin, {}};
+    SourceTable& table = load_.tables[source] = {origin, {}};
     const std::vector<pg::Column> columns = pg::columns_of(origin.relation);
     for (const Oid id : family) {
-      TrackedTable::Member& member = table.members.emplace_back(TrackedTable::Member{{id}, {}});
+      SourceTable::Member& member = table.members.emplace_back(SourceTable::Member{{id}, {}});
       for (const pg::Column& column : columns) {
         member.numbers.push_back(pg::call(get_attnum, id, column.name.c_str()));
       }

@@ -11,7 +11,7 @@
 namespace incremental_load::load {
 
 // A user's table that the query reads.
-struct TrackedTable {
+struct SourceTable {
   // The table itself, or an inheritance child.
   struct Member {
     capture::Channel channel;
@@ -48,7 +48,7 @@ struct PlannedLoad {
   bool key_is_proven = false;
   bool key_is_not_null = false;
 
-  std::map<plan::SourcePtr, TrackedTable> tables = {};
+  std::map<plan::SourcePtr, SourceTable> tables = {};
   // The sources only, without the target and the stages.
   capture::Interests interests = {};
   capture::Facts facts = {};

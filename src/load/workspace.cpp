@@ -65,7 +65,7 @@ void require_types(const std::vector<pg::Column>& given, const std::vector<pg::C
 
 }  // namespace
 
-const TrackedTable* Workspace::table_of(const plan::Source& source) const {
+const SourceTable* Workspace::table_of(const plan::Source& source) const {
   for (const auto& [known, table] : load_.tables) {
     if (known.get() == &source) return &table;
   }
@@ -77,8 +77,8 @@ int64 Workspace::count_changes(const plan::Source& source) const {
     return stage->second->size();
   }
   int64 images = 0;
-  if (const TrackedTable* table = table_of(source)) {
-    for (const TrackedTable::Member& member : table->members)
+  if (const SourceTable* table = table_of(source)) {
+    for (const SourceTable::Member& member : table->members)
       images += advance_.images(member.channel);
   }
   return images;
@@ -100,11 +100,11 @@ plan::SourcePtr Workspace::changes(const plan::Source& source,
 
 Workspace::Rows Workspace::read_log(const plan::Source& source,
                                     const std::vector<size_t>& attributes) const {
-  const TrackedTable& table = *table_of(source);
+  const SourceTable& table = *table_of(source);
   const std::vector<pg::Column> columns = chosen(pg::columns_of(table.origin.relation), attributes);
   Rows rows = make_rows(with_sign(columns));
   capture::NetChanges net(columns, SignedWriter(*rows));
-  for (const TrackedTable::Member& member : table.members) {
+  for (const SourceTable::Member& member : table.members) {
     if (advance_.images(member.channel) == 0) continue;
     std::vector<AttrNumber> numbers;
     for (const size_t position : attributes) numbers.push_back(member.numbers[position]);

@@ -62,7 +62,7 @@ class Workspace : public plan::Evaluator {
   plan::SourcePtr keep(Rows rows, plan::SourcePtr description);
   Rows read_log(const plan::Source& source, const std::vector<size_t>& attributes) const;
   Rows read_stage_changes(const plan::Source& stage, const std::vector<size_t>& attributes) const;
-  const TrackedTable* table_of(const plan::Source& source) const;
+  const SourceTable* table_of(const plan::Source& source) const;
 
   const PlannedLoad& load_;
   const capture::Advance& advance_;
