@@ -2,11 +2,11 @@
 
 #include "bookmark/virtual_columns.hpp"
 #include "pg/own_table.hpp"
+#include "pg/privileges.hpp"
 
 extern "C" {
 #include <catalog/catalog.h>
 #include <catalog/pg_inherits.h>
-#include <utils/acl.h>
 #include <utils/rls.h>
 }
 
@@ -15,24 +15,13 @@ namespace {
 
 std::string describe(Oid source) { return "source " + pg::quoted(pg::display_name(source)); }
 
-bool has_right(Oid table, Oid role, AclMode right) {
-  return pg::call(pg_class_aclcheck, table, role, right) == ACLCHECK_OK;
-}
-
-bool may_select_all_columns(Oid table, Oid role) {
-  return has_right(table, role, ACL_SELECT) ||
-         pg::call(pg_attribute_aclcheck_all, table, role, AclMode{ACL_SELECT}, ACLMASK_ALL) ==
-             ACLCHECK_OK;
-}
-
 bool has_row_security(Oid table) {
   return pg::call(check_enable_rls, table, InvalidOid, true) == RLS_ENABLED;
 }
 
 pg::Error missing_right(const std::string& right, Oid table, Oid role) {
-  const std::string name = pg::sql_identifier(pg::call(GetUserNameFromId, role, false));
   return {ERRCODE_INSUFFICIENT_PRIVILEGE, "permission denied for " + describe(table),
-          "Its owner can run: GRANT " + right + " ON " + pg::sql_name(table) + " TO " + name + ";"};
+          pg::grant_hint(right, table, role)};
 }
 
 bool is_permanent_table(Oid relation) {
@@ -65,16 +54,16 @@ void require_trackable(Oid source) {
 }
 
 void require_right_to_track(Oid source, Oid role) {
-  if (!may_select_all_columns(source, role)) throw missing_right("SELECT", source, role);
-  if (!has_right(source, role, ACL_TRIGGER)) throw missing_right("TRIGGER", source, role);
+  if (!pg::may_select(source, role)) throw missing_right("SELECT", source, role);
+  if (!pg::has_right(source, role, ACL_TRIGGER)) throw missing_right("TRIGGER", source, role);
 }
 
 bool may_read_all(Oid source) {
-  return may_select_all_columns(source, GetUserId()) && !has_row_security(source);
+  return pg::may_select(source, GetUserId()) && !has_row_security(source);
 }
 
 void require_right_to_read_all(Oid source) {
-  if (!may_select_all_columns(source, GetUserId())) {
+  if (!pg::may_select(source, GetUserId())) {
     throw missing_right("SELECT", source, GetUserId());
   }
   if (has_row_security(source)) {

@@ -5,23 +5,19 @@
 extern "C" {
 #include <executor/executor.h>
 #include <optimizer/optimizer.h>
-#include <rewrite/rewriteHandler.h>
 }
 
 namespace incremental_load::bookmark {
 namespace {
 
 // By the index of their columns.
-std::map<int, Node*> expressions_of([[maybe_unused]] const pg::OpenRelation& table) {
+std::map<int, Node*> expressions_of(const pg::OpenRelation& table) {
   std::map<int, Node*> expressions;
-#if PG_VERSION_NUM >= 180000
-  for (int i = 0; i < table.descriptor()->natts; ++i) {
-    const FormData_pg_attribute* column = TupleDescAttr(table.descriptor(), i);
-    if (column->attgenerated == ATTRIBUTE_GENERATED_VIRTUAL && !column->attisdropped) {
-      expressions[i] = pg::call(build_generation_expression, table.get(), i + 1);
+  for (const pg::Column& column : pg::columns_of(table.descriptor())) {
+    if (Node* expression = pg::virtual_column(table, column.number)) {
+      expressions[column.number - 1] = expression;
     }
   }
-#endif
   return expressions;
 }
 

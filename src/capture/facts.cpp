@@ -3,12 +3,11 @@
 #include "capture/position.hpp"
 #include "capture/trigger_catalog.hpp"
 #include "pg/own_table.hpp"
+#include "pg/type_definition.hpp"
 
 extern "C" {
 #include <access/xact.h>
-#include <catalog/pg_enum.h>
 #include <commands/trigger.h>
-#include <utils/catcache.h>
 #include <utils/fmgrprotos.h>
 }
 
@@ -34,43 +33,11 @@ std::string describe(Channel channel) {
          pg::quoted(pg::display_name(channel.table));
 }
 
-std::string enum_labels(Oid type) {
-  CatCList* labels =
-      pg::call([type] { return SearchSysCacheList1(ENUMTYPOIDNAME, ObjectIdGetDatum(type)); });
-  const pg::OnSuccess release([labels] { ReleaseSysCacheList(labels); });
-  std::map<Oid, std::string> names;
-  for (int i = 0; i < labels->n_members; ++i) {
-    const auto* label = reinterpret_cast<Form_pg_enum>(GETSTRUCT(&labels->members[i]->tuple));
-    names[label->oid] = NameStr(label->enumlabel);
-  }
-  std::string text;
-  for (const auto& [id, name] : names) text += pg::quoted(name);
-  return text;
-}
-
-// What ALTER TYPE can change about stored values without touching them.
-std::string meaning_of(Oid type) {
-  if (type < FirstNormalObjectId) return {};
-  pg::check_stack();
-  type = pg::call(getBaseType, type);
-  if (const Oid element = pg::call(get_element_type, type)) return meaning_of(element);
-  const char kind = pg::call(get_typtype, type);
-  if (kind == TYPTYPE_ENUM) return enum_labels(type);
-  if (kind == TYPTYPE_RANGE) return meaning_of(pg::call(get_range_subtype, type));
-  if (kind == TYPTYPE_MULTIRANGE) return meaning_of(pg::call(get_multirange_range, type));
-  if (kind != TYPTYPE_COMPOSITE) return {};
-  std::string fields;
-  for (const pg::Column& field : pg::columns_of(pg::call(get_typ_typrelid, type))) {
-    fields += std::to_string(field.number) + pg::quoted(field.name) + meaning_of(field.type);
-  }
-  return fields;
-}
-
 void observe_types(Channel channel, const std::set<AttrNumber>& columns, Facts& facts) {
   std::string types;
   for (const AttrNumber number : columns) {
     const Oid type = pg::call(get_atttype, channel.table, number);
-    types += std::to_string(type) + " " + meaning_of(type);
+    types += std::to_string(type) + " " + pg::definition_of_type(type).text;
   }
   facts.push_back({"types " + std::to_string(channel.id()), pg::digest(types),
                    "the type of a column of " + describe(channel) + " was altered"});

@@ -55,7 +55,7 @@ void fit_target_to_query(const Definition& old, Oid view) {
     const pg::Column* existing = pg::find_column(stored, column.name);
     const pg::Column* former = pg::find_column(before, column.name);
     if (existing == nullptr) {
-      pg::execute_utility(alter + " ADD COLUMN " + column_definition(column));
+      pg::execute_utility(alter + " ADD COLUMN " + pg::sql_column_definition(column));
     } else if (former != nullptr && holds_every_value(*existing, *former) &&
                !holds_every_value(*existing, column)) {
       const std::string type = pg::sql_type(column.type, column.typmod);

@@ -27,10 +27,9 @@ double Budget::source_rows() {
   double rows = 0;
   for (const plan::SourcePtr& source : plan::sources_of(part_.query.op)) {
     if (const auto table = load_.tables.find(source); table != load_.tables.end()) {
-      rows +=
-          reader::estimated_rows(table->second.origin.relation, table->second.origin.with_children);
+      rows += pg::estimated_rows(table->second.origin.relation, table->second.origin.with_children);
     } else {
-      rows += reader::estimated_rows(find_stage(*source));
+      rows += pg::estimated_rows(find_stage(*source));
     }
   }
   return *(source_rows_ = rows);
@@ -57,8 +56,7 @@ void Budget::check_cost(double cost) {
 // Each key may stand for many source rows, so the share of the part's own rows tells most.
 void Budget::check_driver_keys(int64 keys) {
   if (static_cast<double>(keys) <= kFewKeys) return;
-  const double rows =
-      reader::estimated_rows(part_.stage ? find_stage(*part_.stage) : load_.target());
+  const double rows = pg::estimated_rows(part_.stage ? find_stage(*part_.stage) : load_.target());
   if (static_cast<double>(keys) <= kMostKeysPerRow * rows ||
       source_rows() < kManySourceRowsPerRow * rows)
     return;

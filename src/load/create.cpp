@@ -65,7 +65,7 @@ Oid create_target(const TargetName& name, Oid view, const pg::Options& options) 
   std::ranges::move(merge::added_columns(options, columns), std::back_inserter(columns));
   std::vector<std::string> definitions;
   for (const pg::Column& column : columns) {
-    definitions.push_back(column_definition(column));
+    definitions.push_back(pg::sql_column_definition(column));
   }
   // With room on its page, an updated row needs no new index entries.
   pg::execute_utility("CREATE TABLE " +
@@ -84,14 +84,6 @@ void index_key(const PlannedLoad& load, merge::TargetOrigin origin) {
 }
 
 }  // namespace
-
-std::string column_definition(const pg::Column& column) {
-  const bool has_own_collation =
-      column.collation != pg::call(get_typcollation, column.type) && OidIsValid(column.collation);
-  return pg::sql_identifier(column.name) + " " + pg::sql_type(column.type, column.typmod) +
-         (has_own_collation ? " COLLATE " + pg::sql_collation(column.collation) : "") +
-         (column.not_null ? " NOT NULL" : "");
-}
 
 void let_publish(Oid table) {
   if (merge::default_key(table, {})) return;

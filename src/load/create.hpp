@@ -20,7 +20,7 @@ merge::Result create_load(const NewLoad& request);
 void drop_load(const Definition& definition);
 
 // The steps that altering a load shares with creating it.
-std::string column_definition(const pg::Column& column);
+
 // Unless the options have one.
 void choose_key(Definition& definition, bool from_primary_key);
 // A publication that takes in a table without a primary key would otherwise forbid updating it.

@@ -100,7 +100,7 @@ void follow_move(const Definition& load, const std::string& schema) {
 
 void follow_owner(const Definition& load, Oid owner) {
   if (owner == pg::relation_owner(load.target)) return;
-  alter_history(load, "OWNER TO " + pg::sql_identifier(pg::call(GetUserNameFromId, owner, false)));
+  alter_history(load, "OWNER TO " + pg::sql_role(owner));
   give_to(load.view, owner);
   // They hold rows of the sources, which the new owner may have no right to read.
   drop_stages_except(load.target, {});

@@ -206,8 +206,7 @@ void replace_query_view(Oid old_view, Oid new_view) {
 
 void give_to(Oid relation, Oid owner) {
   if (pg::relation_owner(relation) == owner) return;
-  pg::execute_own_ddl("ALTER TABLE " + pg::sql_name(relation) + " OWNER TO " +
-                      pg::sql_identifier(pg::call(GetUserNameFromId, owner, false)));
+  pg::execute_own_ddl("ALTER TABLE " + pg::sql_name(relation) + " OWNER TO " + pg::sql_role(owner));
 }
 
 }  // namespace incremental_load::load

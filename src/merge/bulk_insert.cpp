@@ -1,11 +1,12 @@
 #include "merge/bulk_insert.hpp"
 
+#include "pg/privileges.hpp"
+
 extern "C" {
 #include <access/tableam.h>
 #include <access/xact.h>
 #include <catalog/pg_am.h>
 #include <executor/executor.h>
-#include <utils/acl.h>
 }
 
 namespace incremental_load::merge {
@@ -24,7 +25,7 @@ bool BulkInsert::suits(const Target& target, const Layout& layout, const Mechani
          table->trigdesc == nullptr && RelationGetDescr(table)->constr == nullptr &&
          mechanics.on_bad_row == OnBadRow::kError &&
          layout.columns.size() == pg::columns_of(RelationGetDescr(table)).size() &&
-         pg::call(pg_class_aclcheck, target.oid(), GetUserId(), AclMode{ACL_INSERT}) == ACLCHECK_OK;
+         pg::has_right(target.oid(), GetUserId(), ACL_INSERT);
 }
 
 BulkInsert::BulkInsert(const Target& target, const Layout& layout)

@@ -2,8 +2,6 @@
 
 extern "C" {
 #include <catalog/pg_inherits.h>
-#include <optimizer/plancat.h>
-#include <storage/bufmgr.h>
 }
 
 namespace incremental_load::merge {
@@ -27,15 +25,9 @@ Target::Target(Oid table)
       throw pg::Error(ERRCODE_FEATURE_NOT_SUPPORTED,
                       "cannot access temporary tables of other sessions");
     }
-    pg::call([&] {
-      if (RelationGetNumberOfBlocks(open.get()) == 0) return;
-      BlockNumber pages = 0;
-      double rows = 0;
-      double visible = 0;
-      estimate_rel_size(open.get(), nullptr, &pages, &rows, &visible);
-      pages_ += pages;
-      estimated_rows_ += rows;
-    });
+    const pg::TableSize size = pg::estimated_size(open);
+    pages_ += size.pages;
+    estimated_rows_ += size.rows;
   }
 }
 

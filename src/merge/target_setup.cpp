@@ -34,12 +34,11 @@ std::string column_list(const std::vector<pg::Column>& columns, const std::strin
   return " (" + pg::join(names, ", ") + ")";
 }
 
-std::string definition(const pg::Column& column) {
-  // A domain may forbid the NULL that older entries get in a new column.
-  int32 typmod = column.typmod;
-  const Oid type = pg::call(getBaseTypeAndTypmod, column.type, &typmod);
-  return pg::sql_identifier(column.name) + " " + pg::sql_type(type, typmod) +
-         (column.collation == InvalidOid ? "" : " COLLATE " + pg::sql_collation(column.collation));
+// Older entries get NULL in a new column, which a domain may forbid.
+std::string history_column(pg::Column column) {
+  column.type = pg::call(getBaseTypeAndTypmod, column.type, &column.typmod);
+  column.not_null = false;
+  return pg::sql_column_definition(column);
 }
 
 Oid create_history(Oid target, const Mechanics& mechanics, const std::string& name) {
@@ -48,7 +47,7 @@ Oid create_history(Oid target, const Mechanics& mechanics, const std::string& na
   const std::string table = pg::sql_identifier(pg::call(get_namespace_name_or_temp, schema)) + "." +
                             pg::sql_identifier(name);
   std::vector<std::string> columns;
-  for (const pg::Column& column : pg::columns_of(target)) columns.push_back(definition(column));
+  for (const pg::Column& column : pg::columns_of(target)) columns.push_back(history_column(column));
   pg::execute_utility("CREATE TABLE " + table + " (" + pg::join(columns, ", ") + ", " +
                       pg::sql_identifier(mechanics.history_valid_to) + " timestamptz NOT NULL, " +
                       pg::sql_identifier(mechanics.history_action) + " text NOT NULL)");
@@ -58,8 +57,7 @@ Oid create_history(Oid target, const Mechanics& mechanics, const std::string& na
     pg::execute_utility("CREATE INDEX ON " + table + column_list(key, mechanics.history_valid_to));
   }
   if (const Oid owner = pg::relation_owner(target); owner != GetUserId()) {
-    pg::execute_utility("ALTER TABLE " + table + " OWNER TO " +
-                        pg::sql_identifier(pg::call(GetUserNameFromId, owner, false)));
+    pg::execute_utility("ALTER TABLE " + table + " OWNER TO " + pg::sql_role(owner));
   }
   return history;
 }
@@ -136,7 +134,7 @@ Oid prepare_history(Oid target, const Mechanics& mechanics) {
   std::vector<std::string> changes;
   for (const pg::Column& column : pg::columns_of(target)) {
     if (std::ranges::count(present, column.name, &pg::Column::name) == 0) {
-      changes.push_back("ADD COLUMN " + definition(column));
+      changes.push_back("ADD COLUMN " + history_column(column));
     }
   }
   if (!changes.empty()) {

@@ -7,8 +7,12 @@ extern "C" {
 #include <catalog/objectaddress.h>
 #include <catalog/partition.h>
 #include <catalog/pg_collation.h>
+#include <catalog/pg_inherits.h>
 #include <catalog/pg_namespace.h>
 #include <catalog/pg_operator.h>
+#include <optimizer/plancat.h>
+#include <rewrite/rewriteHandler.h>
+#include <storage/bufmgr.h>
 #include <storage/lmgr.h>
 #include <utils/acl.h>
 #include <utils/typcache.h>
@@ -95,6 +99,39 @@ OpenRelation::OpenRelation(Oid relation, LOCKMODE lock)
     : relation_(open_relation(relation, lock)),
       close_([this] { relation_close(relation_, NoLock); }) {}
 
+Node* virtual_column([[maybe_unused]] const OpenRelation& table,
+                     [[maybe_unused]] AttrNumber number) {
+#if PG_VERSION_NUM >= 180000
+  if (TupleDescAttr(table.descriptor(), number - 1)->attgenerated == ATTRIBUTE_GENERATED_VIRTUAL) {
+    return call(build_generation_expression, table.get(), int{number});
+  }
+#endif
+  return nullptr;
+}
+
+TableSize estimated_size(const OpenRelation& table) {
+  TableSize size;
+  call([&] {
+    // The planner takes a table that was never vacuumed for ten pages.
+    if (RELKIND_HAS_STORAGE(table->rd_rel->relkind) && RelationGetNumberOfBlocks(table.get()) == 0)
+      return;
+    double all_visible = 0;
+    estimate_rel_size(table.get(), nullptr, &size.pages, &size.rows, &all_visible);
+  });
+  size.rows = std::max(size.rows, 0.0);
+  return size;
+}
+
+double estimated_rows(Oid relation, bool with_children) {
+  double rows = 0;
+  for (const Oid table : with_children
+                             ? oids(call(find_all_inheritors, relation, AccessShareLock, nullptr))
+                             : std::vector{relation}) {
+    rows += estimated_size(OpenRelation(table, AccessShareLock)).rows;
+  }
+  return rows;
+}
+
 bool relation_exists(Oid relation) { return call(get_rel_relkind, relation) != '\0'; }
 
 Oid relation_owner(Oid relation) {
@@ -137,6 +174,8 @@ std::string display_name(Oid relation) {
 
 std::string sql_identifier(const std::string& name) { return call(quote_identifier, name.c_str()); }
 
+std::string sql_role(Oid role) { return sql_identifier(call(GetUserNameFromId, role, false)); }
+
 std::string sql_literal(const std::string& value) {
   return call(quote_literal_cstr, value.c_str());
 }
@@ -154,6 +193,14 @@ std::string sql_collation(Oid collation) {
     return quote_qualified_identifier(get_namespace_name(form.collnamespace),
                                       NameStr(form.collname));
   });
+}
+
+std::string sql_column_definition(const Column& column) {
+  const bool has_own_collation =
+      OidIsValid(column.collation) && column.collation != call(get_typcollation, column.type);
+  return sql_identifier(column.name) + " " + sql_type(column.type, column.typmod) +
+         (has_own_collation ? " COLLATE " + sql_collation(column.collation) : "") +
+         (column.not_null ? " NOT NULL" : "");
 }
 
 std::string sql_operator(Oid operator_id) {

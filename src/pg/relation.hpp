@@ -40,6 +40,18 @@ class OpenRelation {
   OnSuccess close_;
 };
 
+// The expression of a column that is computed when it is read. Null for any other.
+Node* virtual_column(const OpenRelation& table, AttrNumber number);
+
+// From the size on disk, so the table need not be analyzed.
+struct TableSize {
+  BlockNumber pages = 0;
+  double rows = 0;
+};
+TableSize estimated_size(const OpenRelation& table);
+// With its partitions or inheritance children.
+double estimated_rows(Oid relation, bool with_children = true);
+
 bool relation_exists(Oid relation);
 Oid relation_owner(Oid relation);
 // Raises the server's own error unless the current role owns the relation.
@@ -55,10 +67,13 @@ std::string sql_name(Oid relation);
 // For messages: `schema.table`, unquoted.
 std::string display_name(Oid relation);
 std::string sql_identifier(const std::string& name);
+std::string sql_role(Oid role);
 std::string sql_literal(const std::string& value);
 // Schema-qualified unless built in, so the same under any search_path.
 std::string sql_type(Oid type, int32 typmod = -1);
 std::string sql_collation(Oid collation);
+// As in CREATE TABLE.
+std::string sql_column_definition(const Column& column);
 // `OPERATOR(schema.name)`.
 std::string sql_operator(Oid operator_id);
 // The equality operator of the type's default operator class, or InvalidOid.

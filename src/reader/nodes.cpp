@@ -132,16 +132,6 @@ std::optional<Permission> permission_of([[maybe_unused]] const Query& query,
   return Permission{need.relid, need.checkAsUser, columns_in(need.selectedCols)};
 }
 
-Node* virtual_column([[maybe_unused]] Relation relation, [[maybe_unused]] AttrNumber number) {
-#if PG_VERSION_NUM >= 180000
-  if (TupleDescAttr(RelationGetDescr(relation), number - 1)->attgenerated ==
-      ATTRIBUTE_GENERATED_VIRTUAL) {
-    return pg::call(build_generation_expression, relation, int{number});
-  }
-#endif
-  return nullptr;
-}
-
 Query* expand_view(Oid view) {
   const pg::OpenRelation relation(view, AccessShareLock);
   Query* query = copy_of(pg::call(get_view_query, relation.get()));

@@ -61,9 +61,6 @@ struct Permission {
 };
 std::optional<Permission> permission_of(const Query& query, const RangeTblEntry& entry);
 
-// Null unless the column is computed when it is read.
-Node* virtual_column(Relation relation, AttrNumber number);
-
 // A view's query, with the views under it and their row security written out.
 Query* expand_view(Oid view);
 

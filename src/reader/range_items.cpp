@@ -1,5 +1,6 @@
 #include "reader/range_items.hpp"
 
+#include "pg/privileges.hpp"
 #include "pg/relation.hpp"
 #include "pg/values.hpp"
 #include "reader/expressions.hpp"
@@ -9,7 +10,6 @@ extern "C" {
 #include <parser/parse_relation.h>
 #include <parser/parsetree.h>
 #include <rewrite/rewriteManip.h>
-#include <utils/acl.h>
 }
 
 namespace incremental_load::reader {
@@ -95,13 +95,12 @@ class ItemReader {
         permission_of(*level_.query, entry_).value_or(Permission{}).columns;
     // A stage may keep columns that the query does not read, such as a key.
     const bool may_read_all =
-        selected.contains(0) ||
-        pg::call(pg_class_aclcheck, entry_.relid, GetUserId(), ACL_SELECT) == ACLCHECK_OK;
+        selected.contains(0) || pg::has_right(entry_.relid, GetUserId(), ACL_SELECT);
     std::vector<std::pair<AttrNumber, Node*>> computed;
     for (size_t i = 0; i < scan.source->attributes.size(); ++i) {
       const auto number = static_cast<AttrNumber>(scan.source->attributes[i].number);
       if (!may_read_all && !selected.contains(number)) continue;
-      if (Node* expression = virtual_column(table.get(), number)) {
+      if (Node* expression = pg::virtual_column(table, number)) {
         pg::call(ChangeVarNodes, expression, 1, index_, 0);
         computed.emplace_back(number, expression);
         continue;

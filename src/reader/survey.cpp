@@ -1,14 +1,13 @@
 #include "reader/survey.hpp"
 
-#include "pg/catalog_scan.hpp"
 #include "pg/citus.hpp"
 #include "pg/relation.hpp"
+#include "pg/type_definition.hpp"
 #include "pg/values.hpp"
 #include "reader/functions.hpp"
 
 extern "C" {
 #include <catalog/catalog.h>
-#include <catalog/pg_enum.h>
 #include <catalog/pg_inherits.h>
 #include <utils/rls.h>
 }
@@ -81,7 +80,7 @@ class Surveyor {
     const pg::OpenRelation table(entry.relid, AccessShareLock);
     for (const pg::Column& column : pg::columns_of(table.descriptor())) {
       if (!selected.contains(0) && !selected.contains(column.number)) continue;
-      Node* expression = virtual_column(table.get(), column.number);
+      Node* expression = pg::virtual_column(table, column.number);
       if (expression == nullptr) {
         stored.insert(column.number);
         continue;
@@ -118,25 +117,10 @@ class Surveyor {
 
   // Labels and field names show in text and JSON.
   void add_type(Oid type) {
-    if (is_built_in(type) || !types_.insert(type).second) return;
-    pg::check_stack();
-    add_type(pg::call(getBaseType, type));
-    add_type(pg::call(get_element_type, type));
-    add_type(pg::call(get_range_subtype, type));
-    if (pg::call(type_is_enum, type)) {
-      pg::scan_catalog(EnumRelationId, EnumTypIdSortOrderIndexId, Anum_pg_enum_enumtypid, type,
-                       [&](HeapTuple row) {
-                         definitions_ += pg::quoted(
-                             NameStr(reinterpret_cast<Form_pg_enum>(GETSTRUCT(row))->enumlabel));
-                       });
-    }
-    if (const Oid relation = pg::call(get_typ_typrelid, type); OidIsValid(relation)) {
-      survey_.relations.insert(relation);
-      for (const pg::Column& field : pg::columns_of(relation)) {
-        definitions_ += pg::quoted(field.name) + std::to_string(field.type);
-        add_type(field.type);
-      }
-    }
+    if (!types_.insert(type).second) return;
+    pg::TypeDefinition definition = pg::definition_of_type(type);
+    definitions_ += definition.text;
+    survey_.relations.merge(definition.relations);
   }
 
   void block(std::string reason, std::string advice, bool must_stay_whole = false) {

@@ -8,7 +8,6 @@ extern "C" {
 #include <catalog/pg_am.h>
 #include <catalog/pg_inherits.h>
 #include <catalog/pg_statistic.h>
-#include <optimizer/plancat.h>
 #include <utils/ruleutils.h>
 #include <utils/typcache.h>
 }
@@ -64,7 +63,7 @@ std::optional<double> measured_rows_per_value(Oid relation, AttrNumber number, b
     return found;
   });
   if (distinct == 0) return std::nullopt;
-  return distinct < 0 ? -1 / distinct : estimated_rows(relation, with_children) / distinct;
+  return distinct < 0 ? -1 / distinct : pg::estimated_rows(relation, with_children) / distinct;
 }
 
 // NOT NULL is inherited, but from 18 on it can be declared without being true yet.
@@ -120,22 +119,6 @@ plan::SourcePtr Tables::get(Oid relation, bool with_children, Types& types) {
     if (answer != kNoIndex && answer != kNoStatistics) attribute.rows_per_value = std::stod(answer);
   }
   return source;
-}
-
-double estimated_rows(Oid relation, bool with_children) {
-  const std::vector<Oid> tables =
-      with_children ? pg::oids(pg::call(find_all_inheritors, relation, AccessShareLock, nullptr))
-                    : std::vector{relation};
-  double total = 0;
-  for (const Oid id : tables) {
-    const pg::OpenRelation table(id, AccessShareLock);
-    BlockNumber pages = 0;
-    double rows = 0;
-    double all_visible = 0;
-    pg::call(estimate_rel_size, table.get(), nullptr, &pages, &rows, &all_visible);
-    total += std::max(rows, 0.0);
-  }
-  return total;
 }
 
 std::vector<std::vector<std::string>> index_keys(Oid relation) {

@@ -30,9 +30,6 @@ class Tables {
   pg::OptionMap statistics_;
 };
 
-// Of the table with its partitions or children, from its size on disk. It need not be analyzed.
-double estimated_rows(Oid relation, bool with_children = true);
-
 // For each valid B-tree or hash index over all rows: its key columns as SQL.
 std::vector<std::vector<std::string>> index_keys(Oid relation);
 
