@@ -36,6 +36,7 @@ void large_run(Context& context);
 void chart(Context& context);
 
 void first_load(Context& context);
+void many_joins(Context& context);
 void against_pg_ivm(Context& context);
 
 // writers.cpp
