@@ -62,6 +62,17 @@ DELETE FROM t WHERE x::text = '1.0';
 SELECT strategy FROM unnest('{spelled,highest}'::regclass[]) t, incremental_load.run(t);
 SELECT x, max FROM spelled, highest;
 
+-- Ties that are spelled alike are counted, also in a type whose equal values can differ.
+INSERT INTO t (g, f) VALUES (7, 0), (7, 0), (7, 0), (7, 5);
+SELECT keep('lightest', 'SELECT min(f) FROM t');
+DELETE FROM t WHERE id = (SELECT min(id) FROM t WHERE f = 0);
+SELECT step('lightest');
+INSERT INTO t (g, f) VALUES (7, '-0');
+DELETE FROM t WHERE f::text = '0';
+SELECT step('lightest');
+TABLE lightest;
+DELETE FROM t WHERE g = 7;
+
 -- Floats are never added up.
 SELECT keep('floats', 'SELECT g, sum(f) FROM t GROUP BY g');
 INSERT INTO t (g, f) VALUES (1, 1e300), (1, 1);

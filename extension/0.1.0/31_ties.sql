@@ -25,9 +25,9 @@ CREATE AGGREGATE incremental_load.ties_at_greatest(value anyelement, weight bigi
     PARALLEL = SAFE);
 
 COMMENT ON AGGREGATE incremental_load.ties_at_least(anyelement, bigint) IS
-    'internal: the sum of the weights of the rows with the least value';
+    'internal: how many rows surely have the least value';
 COMMENT ON AGGREGATE incremental_load.ties_at_greatest(anyelement, bigint) IS
-    'internal: the sum of the weights of the rows with the greatest value';
+    'internal: how many rows surely have the greatest value';
 COMMENT ON FUNCTION incremental_load.ties_add_least IS 'internal: a step of ties_at_least';
 COMMENT ON FUNCTION incremental_load.ties_add_greatest IS 'internal: a step of ties_at_greatest';
 COMMENT ON FUNCTION incremental_load.ties_combine IS 'internal: unites two counts of ties';

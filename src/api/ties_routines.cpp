@@ -1,5 +1,8 @@
 // The aggregates ties_at_least and ties_at_greatest. They run for every row, so they are server
 // code throughout, with no border to cross.
+//
+// They give a number of rows that surely have the extreme, spelled as min() or max() gives it.
+// Where equal values differ, as 1.0 and 1.00 do, that is one row, and none if a row is taken away.
 #include "pg/server.hpp"
 
 extern "C" {
@@ -17,6 +20,8 @@ struct Ties {
   int64 weight;
   Datum value;
   TypeCacheEntry* about;
+  bool has_removal = false;
+  bool has_spellings = false;
 };
 
 TypeCacheEntry* describe(Oid type) {
@@ -28,6 +33,16 @@ TypeCacheEntry* describe(Oid type) {
   return about;
 }
 
+void add_tie(Ties& state, const Ties& row) {
+  if (pg_add_s64_overflow(state.weight, row.weight, &state.weight)) {
+    state.weight = row.weight < 0 ? PG_INT64_MIN : PG_INT64_MAX;
+  }
+  state.has_removal |= row.has_removal;
+  state.has_spellings |=
+      row.has_spellings ||
+      !datum_image_eq(row.value, state.value, row.about->typbyval, row.about->typlen);
+}
+
 Datum add(FunctionCallInfo fcinfo, const Ties& row) {
   MemoryContext group = nullptr;
   if (AggCheckCallContext(fcinfo, &group) == 0) elog(ERROR, "not called as an aggregate");
@@ -37,9 +52,7 @@ Datum add(FunctionCallInfo fcinfo, const Ties& row) {
   } else {
     const int order = DatumGetInt32(
         FunctionCall2Coll(&row.about->cmp_proc_finfo, PG_GET_COLLATION(), row.value, state->value));
-    if (order == 0 && pg_add_s64_overflow(state->weight, row.weight, &state->weight)) {
-      state->weight = row.weight < 0 ? PG_INT64_MIN : PG_INT64_MAX;
-    }
+    if (order == 0) add_tie(*state, row);
     if (order == 0 || (order > 0) != (row.direction > 0)) PG_RETURN_POINTER(state);
     if (!row.about->typbyval) pfree(DatumGetPointer(state->value));
   }
@@ -63,7 +76,8 @@ Datum add_row(FunctionCallInfo fcinfo, int direction) {
     fcinfo->flinfo->fn_extra = describe(get_fn_expr_argtype(fcinfo->flinfo, 1));
   }
   auto* about = static_cast<TypeCacheEntry*>(fcinfo->flinfo->fn_extra);
-  return add(fcinfo, {about->type_id, direction, PG_GETARG_INT64(2), PG_GETARG_DATUM(1), about});
+  const int64 weight = PG_GETARG_INT64(2);
+  return add(fcinfo, {about->type_id, direction, weight, PG_GETARG_DATUM(1), about, weight < 0});
 }
 
 }  // namespace
@@ -110,6 +124,8 @@ Datum incremental_load_ties_deserialize(PG_FUNCTION_ARGS) {
 
 PG_FUNCTION_INFO_V1(incremental_load_ties_result);
 Datum incremental_load_ties_result(PG_FUNCTION_ARGS) {
-  PG_RETURN_INT64(reinterpret_cast<Ties*>(PG_GETARG_POINTER(0))->weight);
+  const Ties& state = *reinterpret_cast<Ties*>(PG_GETARG_POINTER(0));
+  if (state.has_spellings) PG_RETURN_INT64(state.has_removal ? 0 : 1);
+  PG_RETURN_INT64(state.weight);
 }
 }

@@ -7,9 +7,6 @@ namespace {
 
 using Kind = AggregateCall::Kind;
 
-// Outweighs any number of ties.
-constexpr const char* kHeavyRemoval = "-1099511627776";
-
 Expr sum_of(const Column& column) {
   return sql(column.type(), "sum(", column, ")::" + column.type()->sql);
 }
@@ -87,12 +84,9 @@ Column Totals::extreme(const Expr& value, const std::string& function, bool is_l
   const std::string count_ties =
       is_least ? "incremental_load.ties_at_least(" : "incremental_load.ties_at_greatest(";
   const Column ties(bigint_type());
-  // Of 1.0 and 1.00, the one that leaves may be the one that was kept.
-  const Expr weight = type->equal_is_identical ? cast(sign_, bigint_type())
-                                               : sql(bigint_type(), "CASE WHEN ", sign_,
-                                                     " > 0 THEN 1 ELSE ", kHeavyRemoval, " END");
   totals_.push_back({ties, sql(bigint_type(), count_ties, value, ", 1::bigint)"),
-                     sql(bigint_type(), count_ties, own, ", ", ties, ")"), weight});
+                     sql(bigint_type(), count_ties, own, ", ", ties, ")"),
+                     cast(sign_, bigint_type())});
   lost_in_totals_.push_back(condition(ties, " <= 0"));
   return column;
 }
