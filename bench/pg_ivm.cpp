@@ -1,4 +1,8 @@
-// pg_ivm does its work inside the writing statements, so both sides are timed with the writes.
+// pg_ivm does its work inside the writing statements, so both sides are charged what they add to
+// the same writes on untracked tables. The run is in the writers' transaction, so each commits
+// once.
+#include <array>
+
 #include "bench/benchmarks.hpp"
 #include "support/text.hpp"
 
@@ -7,7 +11,7 @@ namespace {
 
 using support::fill;
 
-constexpr const char* kWork = "Writing 0.01% of the sources, and the run";
+constexpr size_t kRounds = 33;
 
 // False if pg_ivm does not support the query.
 bool create_immv(support::Connection& connection, const Query& query) {
@@ -24,42 +28,60 @@ bool create_immv(support::Connection& connection, const Query& query) {
   return true;
 }
 
-// Times the writes and what follows them, and drops the target.
-double time_upkeep(Shop& shop, const Query& query, const std::string& afterwards) {
-  support::Connection& connection = shop.connection();
-  shop.settle();
-  std::vector<double> times(9);
-  for (double& time : times) {
-    time = milliseconds_of(connection, shop.changes(kSmallShare, query.sql));
-    if (!afterwards.empty()) time += milliseconds_of(connection, afterwards);
+// Three shops with the same rows, which get the same writes.
+struct Shops {
+  Shop untracked;
+  Shop ours;
+  Shop theirs;
+
+  Measurement time_upkeep(const Query& query, Shop::Statements statements) {
+    const std::array turns = {&untracked, &ours, &theirs};
+    std::vector<double> our_times;
+    std::vector<double> their_times;
+    for (size_t round = 0; round < kRounds; ++round) {
+      std::map<Shop*, double> times;
+      for (size_t turn = round; turn < round + turns.size(); ++turn) {
+        Shop* shop = turns.at(turn % turns.size());
+        times[shop] =
+            milliseconds_of(shop->connection(), shop->changes(kSmallShare, query.sql, statements) +
+                                                    (shop == &ours ? run_statement("target") : ""));
+      }
+      our_times.push_back(times[&ours] - times[&untracked]);
+      their_times.push_back(times[&theirs] - times[&untracked]);
+    }
+    return {query.name, median(our_times), median(their_times)};
   }
-  connection.execute("DROP TABLE target");
-  return median(times);
-}
+};
 
 }  // namespace
 
 void against_pg_ivm(Context& context) {
+  const std::string work = "Writes to 0.01% of the sources, and the run: ";
   if (support::Connection()
           .execute("SELECT FROM pg_available_extensions WHERE name = 'pg_ivm'")
           .rows() == 0) {
-    context.report.add_line(kWork, "pg_ivm", "skipped: pg_ivm is not installed");
+    context.report.add_line(work + "skipped", "pg_ivm", "pg_ivm is not installed");
     return;
   }
-  Shop shop("ivm", context.scale);
-  shop.connection().execute(
+  Shops shops{{"untracked", context.scale}, {"tracked", context.scale}, {"ivm", context.scale}};
+  shops.theirs.connection().execute(
       "CREATE EXTENSION pg_ivm; LOAD 'pg_ivm'; SET search_path = public, pgivm");
-  Comparison comparison{kWork, "pg_ivm", Comparison::Ratio::kTimesFaster};
+  const auto ratio = Comparison::Ratio::kTimesFaster;
+  Comparison in_bulk{work + "three statements a table", "pg_ivm", ratio};
+  Comparison by_row{work + "a statement a row", "pg_ivm", ratio};
   for (const Query& query : context.queries) {
-    if (!create_immv(shop.connection(), query)) continue;
-    const double theirs = time_upkeep(shop, query, "");
-    shop.create_load("target", query);
-    comparison.measurements.push_back(
-        {query.name, time_upkeep(shop, query, run_statement("target")), theirs});
+    if (!create_immv(shops.theirs.connection(), query)) continue;
+    shops.ours.create_load("target", query);
+    for (Shop* shop : {&shops.untracked, &shops.ours, &shops.theirs}) shop->settle();
+    in_bulk.measurements.push_back(shops.time_upkeep(query, Shop::Statements::kThreeForEachTable));
+    by_row.measurements.push_back(shops.time_upkeep(query, Shop::Statements::kOneForEachRow));
+    require_same_rows(shops.ours.connection(), "target", "(" + query.sql + ")");
+    for (Shop* shop : {&shops.ours, &shops.theirs}) shop->connection().execute("DROP TABLE target");
   }
-  context.report.add(comparison);
+  context.report.add(in_bulk);
+  context.report.add(by_row);
   context.report.add_line("Queries that pg_ivm keeps", "",
-                          fill("{0} of {1}", {std::to_string(comparison.measurements.size()),
+                          fill("{0} of {1}", {std::to_string(in_bulk.measurements.size()),
                                               std::to_string(context.queries.size())}));
 }
 

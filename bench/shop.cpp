@@ -98,7 +98,7 @@ Shop::Shop(const std::string& database, double scale)
   settle();
 }
 
-std::string Shop::changes(double share, const std::string& query) {
+std::string Shop::changes(double share, const std::string& query, Statements statements) {
   std::string sql;
   ++round_;
   for (const Table& table : kTables) {
@@ -108,11 +108,14 @@ std::string Shop::changes(double share, const std::string& query) {
     const int64_t rows = std::max<int64_t>(1, std::llround(wanted));
     int64_t& last_id = last_ids_[table.name];
     const int64_t first_step = int64_t{round_} * 1299709;
-    sql += fill(
-        "UPDATE {0} SET {1} WHERE {2}; DELETE FROM {0} WHERE {3}; {4}",
-        {table.name, fill(table.update, {"", to_string(100 + round_)}),
-         scattered_ids(first_step, rows, last_id), scattered_ids(first_step + rows, rows, last_id),
-         insertion(table, customers_, last_id, rows)});
+    const int64_t batch = statements == Statements::kOneForEachRow ? 1 : rows;
+    for (int64_t done = 0; done < rows; done += batch) {
+      sql += fill("UPDATE {0} SET {1} WHERE {2}; DELETE FROM {0} WHERE {3}; {4}",
+                  {table.name, fill(table.update, {"", to_string(100 + round_)}),
+                   scattered_ids(first_step + done, batch, last_id),
+                   scattered_ids(first_step + rows + done, batch, last_id),
+                   insertion(table, customers_, last_id + done, batch)});
+    }
     last_id += rows;
   }
   return sql;

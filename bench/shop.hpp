@@ -22,6 +22,8 @@ const std::vector<Query>& shop_queries();
 // Scale 1 has 20,000 customers and products, 200,000 orders and events, and 800,000 lines.
 class Shop {
  public:
+  enum class Statements { kThreeForEachTable, kOneForEachRow };
+
   Shop(const std::string& database, double scale);
 
   support::Connection& connection() { return connection_; }
@@ -29,7 +31,8 @@ class Shop {
 
   // Statements that insert, update and delete, in equal parts, this share of the rows of every
   // table that the query reads, or of all tables. The twelve regions never change.
-  std::string changes(double share, const std::string& query = "");
+  std::string changes(double share, const std::string& query = "",
+                      Statements statements = Statements::kThreeForEachTable);
 
   void create_load(const std::string& target, const Query& query);
 
