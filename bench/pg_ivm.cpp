@@ -34,8 +34,10 @@ struct Shops {
   Shop ours;
   Shop theirs;
 
+  std::array<Shop*, 3> all() { return {&untracked, &ours, &theirs}; }
+
   Measurement time_upkeep(const Query& query, Shop::Statements statements) {
-    const std::array turns = {&untracked, &ours, &theirs};
+    const std::array turns = all();
     std::vector<double> our_times;
     std::vector<double> their_times;
     for (size_t round = 0; round < kRounds; ++round) {
@@ -72,11 +74,13 @@ void against_pg_ivm(Context& context) {
   for (const Query& query : context.queries) {
     if (!create_immv(shops.theirs.connection(), query)) continue;
     shops.ours.create_load("target", query);
-    for (Shop* shop : {&shops.untracked, &shops.ours, &shops.theirs}) shop->settle();
+    // Or its backend alone would have yet to touch the sources' pages.
+    shops.untracked.connection().execute("CREATE TABLE target AS " + query.sql);
+    for (Shop* shop : shops.all()) shop->settle();
     in_bulk.measurements.push_back(shops.time_upkeep(query, Shop::Statements::kThreeForEachTable));
     by_row.measurements.push_back(shops.time_upkeep(query, Shop::Statements::kOneForEachRow));
     require_same_rows(shops.ours.connection(), "target", "(" + query.sql + ")");
-    for (Shop* shop : {&shops.ours, &shops.theirs}) shop->connection().execute("DROP TABLE target");
+    for (Shop* shop : shops.all()) shop->connection().execute("DROP TABLE target");
   }
   context.report.add(in_bulk);
   context.report.add(by_row);
