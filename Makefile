@@ -44,7 +44,7 @@ include $(PGXS)
 CXX := $(or $(CALLERS_CXX),$(if $(shell command -v $(firstword $(CXX))),$(CXX),g++))
 
 SANITIZE_FLAGS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-# Full debugging information would make the library many times larger; COPT=-g2 brings it back.
+# Full debugging information doubles the build and the library; PG_CXXFLAGS=-g2 brings it back.
 SERVER_CXXFLAGS = $(patsubst -g,-g1,$(filter-out -fexcess-precision=standard,$(CXXFLAGS)))
 MODULE_CXXFLAGS = $(SERVER_CXXFLAGS) $(CFLAGS_SL) \
 	$(CXXFLAGS_SL_MODULE) -std=gnu++20 -Wall -Wextra -fno-semantic-interposition \

@@ -22,7 +22,7 @@ struct Benchmark {
 std::vector<Benchmark> all_benchmarks() {
   return {{"idle", idle_run},           {"small", small_run},  {"scans", sequential_reads},
           {"new-backend", new_backend}, {"growth", growth},    {"medium", medium_run},
-          {"reload", reload},           {"large", large_run},  {"chart", chart},
+          {"reload", reload},           {"chart", chart},      {"large", large_run},
           {"first-load", first_load},   {"joins", many_joins}, {"pg_ivm", against_pg_ivm},
           {"bulk-writes", bulk_writes}, {"pgbench", pgbench},  {"merge", merge}};
 }

@@ -62,9 +62,9 @@ const std::vector<Measurement>& runs_and_refreshes(Context& context, double shar
   std::vector<Measurement>& measurements = context.runs_by_share[share];
   if (!measurements.empty()) return measurements;
   Shop& shop = loaded_shop(context);
-  measurements = time_runs(shop, context, share, share < 0.01 ? 9 : share == 0.01 ? 3 : 1);
+  measurements = time_runs(shop, context, share, share < 0.01 ? 9 : share == 0.01 ? 5 : 1);
   for (Measurement& row : measurements) {
-    std::vector<double> times(share == kSmallShare ? 3 : 1);
+    std::vector<double> times(share <= 0.01 ? 3 : 1);
     for (double& time : times) {
       time = milliseconds_of(shop.connection(), fill("{0} {1}_view", {kRefresh, row.name}));
     }
@@ -180,18 +180,32 @@ void reload(Context& context) {
   context.report.add(comparison);
 }
 
-// Each load has a twin with the same changes pending, which reloads.
+// Each load has a twin with the same changes pending, which reloads. They take turns to go first.
 void large_run(Context& context) {
-  Shop& shop = loaded_shop(context);
+  Shop shop("large", context.scale);
+  Connection& connection = shop.connection();
   for (const Query& query : context.queries) shop.create_load(query.name + "_twin", query);
-  std::vector<Measurement> measurements = runs_and_refreshes(context, 0.3);
-  for (Measurement& row : measurements) {
-    row.theirs =
-        milliseconds_of(shop.connection(), run_statement(row.name + "_twin", "reload => true"));
-    shop.connection().execute("DROP TABLE " + row.name + "_twin");
+  create_loads(shop, context);
+  std::map<std::string, std::vector<double>> times;
+  for (int round = 0; round < 4; ++round) {
+    connection.execute(shop.changes(0.3));
+    shop.settle();
+    for (const Query& query : context.queries) {
+      for (int turn = round; turn < round + 2; ++turn) {
+        const bool reloads = turn % 2 == 1;
+        const std::string target = query.name + (reloads ? "_twin" : "");
+        times[target].push_back(
+            milliseconds_of(connection, run_statement(target, reloads ? "reload => true" : "")));
+      }
+    }
   }
-  context.report.add(
-      {"A run after 30% changed", "reload => true", Ratio::kTimesTheirTime, measurements});
+  Comparison comparison{"A run after 30% changed", "reload => true", Ratio::kTimesTheirTime};
+  for (const Query& query : context.queries) {
+    require_same_rows(connection, query.name, query.name + "_twin");
+    comparison.measurements.push_back(
+        {query.name, median(times[query.name]), median(times[query.name + "_twin"])});
+  }
+  context.report.add(comparison);
 }
 
 void chart(Context& context) {

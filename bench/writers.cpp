@@ -77,7 +77,7 @@ void bulk_writes(Context& context) {
   connection.execute("CREATE EXTENSION incremental_load");
 
   std::map<std::string, std::vector<double>> times;
-  for (int round = 0; round < 5; ++round) {
+  for (int round = 0; round < 10; ++round) {
     connection.execute(R"(
         DROP TABLE IF EXISTS target, tracked, untracked CASCADE;
         CREATE TABLE tracked (id bigint PRIMARY KEY, customer_id int, amount numeric(12, 2), note text)
@@ -103,13 +103,15 @@ void bulk_writes(Context& context) {
 
 // Waiting for the disk at commit hides the cost of tracking, so it is also measured without.
 void pgbench(Context& context) {
-  const int seconds = context.scale < 1 ? 1 : 3;
+  const int seconds = context.scale < 1 ? 1 : 2;
   const auto database = [](int loads) { return "pgbench_" + to_string(loads); };
   for (const int loads : {0, 1, 10}) create_pgbench_database(database(loads), loads, context.scale);
   for (const char* commit : {"on", "off"}) {
     std::map<int, std::vector<double>> rates;
-    for (int round = 0; round < 3; ++round) {
-      for (const int loads : {0, 1, 10}) {
+    std::array turns = {0, 1, 10};
+    for (int round = 0; round < 9; ++round) {
+      std::ranges::rotate(turns, turns.begin() + 1);
+      for (const int loads : turns) {
         rates[loads].push_back(transactions_per_second(database(loads), commit, seconds));
       }
     }
