@@ -28,6 +28,10 @@ SELECT step('open_order', 'reload => true');
 -- A write from outside is undone.
 DELETE FROM open_order WHERE id = 2;
 SELECT step('open_order');
+UPDATE open_order SET id = -id WHERE id = 2;
+SELECT step('open_order');
+INSERT INTO open_order (id) VALUES (99);
+SELECT step('open_order');
 
 -- A driver recomputes rows whose change no trigger could see.
 CREATE TABLE rate (percent int);

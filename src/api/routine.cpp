@@ -27,6 +27,13 @@ std::vector<std::string> input_names(Oid function) {
   return {names, names + count};
 }
 
+void require_no_nulls(Datum array, std::string_view name) {
+  if (!pg::call([array] { return array_contains_nulls(DatumGetArrayTypeP(array)); })) return;
+  throw pg::Error(ERRCODE_NULL_VALUE_NOT_ALLOWED,
+                  "argument " + pg::quoted(name) + " must not contain nulls",
+                  "Remove the null element.");
+}
+
 ReturnSetInfo& result_set(FunctionCallInfo info) {
   return *reinterpret_cast<ReturnSetInfo*>(info->resultinfo);
 }
@@ -35,10 +42,6 @@ ReturnSetInfo& result_set(FunctionCallInfo info) {
 
 Call::Call(FunctionCallInfo info) : info_(info), names_(input_names(info->flinfo->fn_oid)) {
   if (info->flinfo->fn_retset) pg::call(InitMaterializedSRF, info, bits32{0});
-}
-
-bool Call::has_argument(std::string_view name) const {
-  return std::ranges::find(names_, name) != names_.end();
 }
 
 int Call::position(std::string_view name) const {
@@ -77,11 +80,7 @@ std::string Call::required_text(std::string_view name) const { return pg::text_o
 std::optional<std::vector<std::string>> Call::texts(std::string_view name) const {
   const pg::Value given = value(name);
   if (!given) return std::nullopt;
-  if (pg::call([&] { return array_contains_nulls(DatumGetArrayTypeP(*given)); })) {
-    throw pg::Error(ERRCODE_NULL_VALUE_NOT_ALLOWED,
-                    "argument " + pg::quoted(name) + " must not contain nulls",
-                    "Remove the null element.");
-  }
+  require_no_nulls(*given, name);
   return pg::texts_of(*given);
 }
 
@@ -106,11 +105,7 @@ std::optional<Oid> Call::optional_relation(std::string_view name) const {
 
 std::vector<Oid> Call::relations(std::string_view name) const {
   const Datum array = required(name);
-  if (pg::call([array] { return array_contains_nulls(DatumGetArrayTypeP(array)); })) {
-    throw pg::Error(ERRCODE_NULL_VALUE_NOT_ALLOWED,
-                    "argument " + pg::quoted(name) + " must not contain nulls",
-                    "Remove the null element.");
-  }
+  require_no_nulls(array, name);
   const std::vector<Datum> elements = pg::array_elements(array);
   return {elements.begin(), elements.end()};
 }

@@ -12,11 +12,8 @@ class Call {
  public:
   explicit Call(FunctionCallInfo info);
 
-  bool has_argument(std::string_view name) const;
   pg::Value value(std::string_view name) const;
   Oid type(std::string_view name) const;
-  // An error if it is NULL.
-  Datum required(std::string_view name) const;
 
   // Any type as it prints, dates in ISO style: '500' and 500 give the same.
   std::optional<std::string> text(std::string_view name) const;
@@ -34,7 +31,6 @@ class Call {
 
   // For a routine that returns SETOF. Without a call of add_row() the result is empty.
   void add_row(const std::vector<pg::Value>& values);
-  TupleDesc result_descriptor() const;
   // For any other routine. Without a call of it the result is void, or NULL.
   void set_result(Datum result) { result_ = result; }
 
@@ -43,6 +39,9 @@ class Call {
 
  private:
   int position(std::string_view name) const;
+  // An error if it is NULL.
+  Datum required(std::string_view name) const;
+  TupleDesc result_descriptor() const;
 
   FunctionCallInfo info_;
   std::vector<std::string> names_;

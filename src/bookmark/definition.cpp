@@ -65,9 +65,8 @@ Oid create_anchor(const std::string& name, const std::vector<Oid>& sources) {
   for (size_t i = 0; i < sources.size(); ++i) {
     tables += ", " + pg::sql_name(sources[i]) + " source_" + std::to_string(i + 1);
   }
-  const std::string owner = pg::call(GetUserNameFromId, GetUserId(), false);
   pg::execute_own_ddl("CREATE VIEW " + qualified + " AS SELECT FROM " + tables + " WHERE false");
-  pg::execute_own_ddl("ALTER VIEW " + qualified + " OWNER TO " + pg::sql_identifier(owner));
+  pg::execute_own_ddl("ALTER VIEW " + qualified + " OWNER TO " + pg::sql_role(GetUserId()));
   return pg::find_own_relation(view.c_str());
 }
 

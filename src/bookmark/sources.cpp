@@ -6,14 +6,13 @@
 
 extern "C" {
 #include <catalog/catalog.h>
-#include <catalog/pg_inherits.h>
 #include <utils/rls.h>
 }
 
 namespace incremental_load::bookmark {
 namespace {
 
-std::string describe(Oid source) { return "source " + pg::quoted(pg::display_name(source)); }
+std::string describe(Oid source) { return capture::describe({source}); }
 
 bool has_row_security(Oid table) {
   return pg::call(check_enable_rls, table, InvalidOid, true) == RLS_ENABLED;
@@ -28,13 +27,6 @@ bool is_permanent_table(Oid relation) {
   const char kind = pg::call(get_rel_relkind, relation);
   return (kind == RELKIND_RELATION || kind == RELKIND_PARTITIONED_TABLE) &&
          pg::call(get_rel_persistence, relation) != RELPERSISTENCE_TEMP;
-}
-
-// The source comes first. Partitions are left out, since they write to their parent's channel.
-std::vector<Oid> family_of(Oid source) {
-  const pg::OpenRelation table(source, AccessShareLock);
-  if (table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE) return {source};
-  return pg::oids(pg::call(find_all_inheritors, source, AccessShareLock, nullptr));
 }
 
 }  // namespace
@@ -73,16 +65,9 @@ void require_right_to_read_all(Oid source) {
   }
 }
 
-std::vector<Member> members_of(Oid source) {
-  const std::vector<pg::Column> columns = pg::columns_of(source);
-  std::vector<Member> members;
-  for (const Oid table : family_of(source)) {
-    if (!is_permanent_table(table)) continue;
-    Member& member = members.emplace_back(Member{{table}, {}});
-    for (const pg::Column& column : columns) {
-      member.columns.push_back(pg::call(get_attnum, table, column.name.c_str()));
-    }
-  }
+std::vector<capture::Member> trackable_members_of(Oid source) {
+  std::vector<capture::Member> members = capture::members_of(source);
+  std::erase_if(members, [](const auto& each) { return !is_permanent_table(each.channel.table); });
   return members;
 }
 
@@ -91,13 +76,14 @@ Tracking plan_tracking(const std::vector<Oid>& sources) {
   for (const Oid source : sources) {
     std::string children;
     std::string expressions;
-    for (const Member& member : members_of(source)) {
-      tracking.interests[member.channel].insert(member.columns.begin(), member.columns.end());
+    const std::vector<capture::Member> members = trackable_members_of(source);
+    for (const capture::Member& member : members) {
+      tracking.interests[member.channel].insert(member.numbers.begin(), member.numbers.end());
       children += std::to_string(member.channel.table) + " ";
       expressions += virtual_expressions(member.channel.table);
     }
     const std::string id = std::to_string(source);
-    if (!std::ranges::all_of(family_of(source), is_permanent_table)) {
+    if (members.size() < capture::members_of(source).size()) {
       tracking.facts.push_back(
           {"untracked " + id, "", describe(source) + " has a foreign or temporary child", true});
       children += "and others";

@@ -12,14 +12,8 @@ void require_right_to_track(Oid source, Oid role);
 bool may_read_all(Oid source);
 void require_right_to_read_all(Oid source);
 
-// A table whose changes count as a source's: the source itself, or an inheritance child.
-struct Member {
-  capture::Channel channel;
-  // The source's columns, by their numbers in this table.
-  std::vector<AttrNumber> columns;
-};
-
-std::vector<Member> members_of(Oid source);
+// Without foreign and temporary children.
+std::vector<capture::Member> trackable_members_of(Oid source);
 
 struct Tracking {
   capture::Interests interests;

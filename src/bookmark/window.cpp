@@ -71,7 +71,7 @@ void read_changes(const std::string& name, Oid row_type, const ChangeConsumer& c
   const Definition definition = require_definition(name);
   const Oid source = source_with_row_type(definition, row_type);
   require_right_to_read_all(source);
-  const std::vector<Member> members = members_of(source);
+  const std::vector<capture::Member> members = trackable_members_of(source);
   const pg::SnapshotScope snapshot;
   const std::optional<capture::Window> window = open_window(definition);
   if (!window) return;
@@ -92,9 +92,9 @@ void read_changes(const std::string& name, Oid row_type, const ChangeConsumer& c
     consume(pg::call([tuple] { return HeapTupleGetDatum(tuple); }), added);
     heap_freetuple(tuple);
   });
-  for (const Member& member : members) {
+  for (const capture::Member& member : members) {
     require_still_logged(member.channel, *window);
-    changes.read(member.channel, *window, member.columns);
+    changes.read(member.channel, *window, member.numbers);
   }
   changes.finish();
 }

@@ -63,12 +63,11 @@ void store(ReaderId reader, const Bookmark& bookmark) {
   pg::OwnTable("bookmark", RowExclusiveLock).upsert(of_reader(reader), values);
 }
 
-std::string describe(Event event, Channel channel) {
-  const std::string table = pg::quoted(pg::display_name(channel.table));
-  const std::string role = channel.role == Role::kSource ? "source " : "target ";
-  if (event == Event::kTruncated) return role + table + " was truncated or rewritten";
-  if (event == Event::kOutsideWrite) return role + table + " was written from outside its load";
-  return "a change to " + role + table + " was too large for the change log";
+std::string reason_for(Event event, Channel channel) {
+  const std::string table = describe(channel);
+  if (event == Event::kTruncated) return table + " was truncated or rewritten";
+  if (event == Event::kOutsideWrite) return table + " was written from outside its load";
+  return "a change to " + table + " was too large for the change log";
 }
 
 bool anything_ended_since(const SnapshotData& snapshot) {
@@ -190,15 +189,14 @@ void Advance::survey(Channel channel) {
   }
   std::set<Oid> unknown_partitions;
   for_each_entry(channel, window_, Detail::kCounts, [&](const Entry& entry) {
-    if (entry.event != Event::kNone) gap_ = describe(entry.event, channel);
+    if (entry.event != Event::kNone) gap_ = reason_for(entry.event, channel);
     images_[channel] += entry.images;
     unknown_partitions.insert(entry.partitions.begin(), entry.partitions.end());
   });
   if (unknown_partitions.empty()) return;
   for (const Oid table : channel_tables(channel)) unknown_partitions.erase(table);
   if (!unknown_partitions.empty()) {
-    gap_ = "a partition of source " + pg::quoted(pg::display_name(channel.table)) +
-           " came, was written and went";
+    gap_ = "a partition of " + describe(channel) + " came, was written and went";
   }
 }
 
@@ -207,8 +205,8 @@ int64 Advance::images(Channel channel) const {
   return found == images_.end() ? 0 : found->second;
 }
 
-void Advance::include(Channel channel, std::set<AttrNumber> columns) {
-  interests_[channel] = std::move(columns);
+void Advance::include(Interest interest) {
+  interests_.insert(std::move(interest));
   subscribe(reader_, interests_);
   facts_ = observe(interests_);
 }

@@ -28,8 +28,22 @@ struct Channel {
   auto operator<=>(const Channel&) const = default;
 };
 
-// The columns that a reader needs of each channel.
+// Such as `source "public.line"`.
+std::string describe(Channel channel);
+
+// A table whose changes count as a source's: the source itself, or an inheritance child.
+struct Member {
+  Channel channel;
+  // The source's columns, by their numbers in this table.
+  std::vector<AttrNumber> numbers;
+};
+
+// The source comes first. Partitions are left out, since they write to their parent's channel.
+std::vector<Member> members_of(Oid source, bool with_children = true);
+
+// The columns that a reader needs of each channel. An update of no such column is not logged.
 using Interests = std::map<Channel, std::set<AttrNumber>>;
+using Interest = Interests::value_type;
 
 // Something that images cannot tell. The values are stored in the log.
 enum class Event : int16 {

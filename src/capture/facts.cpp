@@ -28,11 +28,6 @@ std::string crash_token() {
   return std::to_string(*oldest);
 }
 
-std::string describe(Channel channel) {
-  return (channel.role == Role::kSource ? "source " : "target ") +
-         pg::quoted(pg::display_name(channel.table));
-}
-
 void observe_types(Channel channel, const std::set<AttrNumber>& columns, Facts& facts) {
   std::string types;
   for (const AttrNumber number : columns) {

@@ -15,12 +15,6 @@ namespace {
 
 using Precision = filter::Moment::Precision;
 
-bool is_integer(Oid type) { return type == INT2OID || type == INT4OID || type == INT8OID; }
-
-bool is_fractional(Oid type) {
-  return type == NUMERICOID || type == FLOAT4OID || type == FLOAT8OID;
-}
-
 // All three kinds of moment count microseconds from the same midnight, a timestamptz in UTC.
 Timestamp timestamp_of(Datum value, Oid type) {
   if (type != DATEOID) return DatumGetTimestamp(value);
@@ -47,9 +41,8 @@ MarkedColumn::MarkedColumn(Oid target, const std::string& written_name)
       type_(pg::call(getBaseType, column_.type)) {
   if (!remote_name_.is_exact) remote_name_.text = column_.name;
   const bool has_order = pg::call(lookup_type_cache, type_, TYPECACHE_GT_OPR)->gt_opr != InvalidOid;
-  const bool has_literal = is_integer(type_) || is_fractional(type_) || is_temporal() ||
-                           type_ == UUIDOID || type_ == BYTEAOID ||
-                           pg::call(TypeCategory, type_) == TYPCATEGORY_STRING;
+  const bool has_literal = pg::is_number(type_) || is_temporal() || type_ == UUIDOID ||
+                           type_ == BYTEAOID || pg::call(TypeCategory, type_) == TYPCATEGORY_STRING;
   if (has_order && has_literal) return;
   throw pg::Error(ERRCODE_DATATYPE_MISMATCH,
                   "cannot filter by column " + pg::quoted(name()) + ": type " +
@@ -58,16 +51,14 @@ MarkedColumn::MarkedColumn(Oid target, const std::string& written_name)
                   "Use a column that holds numbers, text, uuids, bytes, dates or timestamps.");
 }
 
-bool MarkedColumn::is_temporal() const {
-  return type_ == DATEOID || type_ == TIMESTAMPOID || type_ == TIMESTAMPTZOID;
-}
+bool MarkedColumn::is_temporal() const { return pg::is_time(type_); }
 
 pg::Value MarkedColumn::greatest_where(const std::string& condition) const {
   const std::string column = pg::sql_identifier(name());
   const std::string rows = " FROM " + pg::sql_name(target_) + " WHERE " + column + condition;
   // max() can use an index with its NULLs at either end, but not every type has one.
-  const bool has_max = is_integer(type_) || is_fractional(type_) || is_temporal() ||
-                       type_ == TEXTOID || type_ == VARCHAROID || type_ == BPCHAROID;
+  const bool has_max = pg::is_number(type_) || is_temporal() || type_ == TEXTOID ||
+                       type_ == VARCHAROID || type_ == BPCHAROID;
   const std::string query = has_max ? "SELECT max(" + column + ")" + rows
                                     : "SELECT " + column + rows + " ORDER BY 1 DESC LIMIT 1";
   const auto result = pg::store_rows(pg::Statement({query}), "greatest");
@@ -82,7 +73,8 @@ pg::Value MarkedColumn::greatest_where(const std::string& condition) const {
 
 pg::Value MarkedColumn::read_maximum() const {
   const pg::Value maximum = greatest_where(" IS NOT NULL");
-  if (!maximum || !(is_fractional(type_) || is_temporal())) return maximum;
+  if (!maximum || !((pg::is_number(type_) && !pg::is_integer(type_)) || is_temporal()))
+    return maximum;
   const std::string text = pg::print_value(*maximum, type_);
   const std::string word = pg::lower_case(text);
   if (word == "-infinity") return std::nullopt;
@@ -121,7 +113,7 @@ filter::Mark MarkedColumn::mark(Datum maximum, pg::Value overlap) const {
     return {remote_name_, filter::Binary{{VARDATA_ANY(bytes), VARSIZE_ANY_EXHDR(bytes)}}};
   }
   std::string text = pg::print_value(maximum, type_);
-  if (is_integer(type_) || type_ == NUMERICOID) return {remote_name_, filter::Number{text}};
+  if (pg::is_integer(type_) || type_ == NUMERICOID) return {remote_name_, filter::Number{text}};
   if (type_ == BPCHAROID) text.erase(text.find_last_not_of(' ') + 1);
   return {remote_name_, filter::Text{text}};
 }

@@ -6,7 +6,6 @@
 #include "load/range_progress.hpp"
 #include "load/rights.hpp"
 #include "load/user_query.hpp"
-#include "pg/own_ddl.hpp"
 #include "pg/query.hpp"
 
 extern "C" {

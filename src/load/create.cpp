@@ -13,7 +13,6 @@
 #include "merge/target_setup.hpp"
 #include "pg/own_ddl.hpp"
 #include "pg/own_table.hpp"
-#include "plan/rehearsal.hpp"
 
 extern "C" {
 #include <catalog/catalog.h>
@@ -62,7 +61,8 @@ void prepare_adoption(Oid target) {
 
 Oid create_target(const TargetName& name, Oid view, const pg::Options& options) {
   std::vector<pg::Column> columns = pg::columns_of(view);
-  std::ranges::move(merge::added_columns(options, columns), std::back_inserter(columns));
+  merge::require_no_managed_column(options, columns);
+  std::ranges::move(merge::managed_columns(options), std::back_inserter(columns));
   std::vector<std::string> definitions;
   for (const pg::Column& column : columns) {
     definitions.push_back(pg::sql_column_definition(column));

@@ -84,7 +84,7 @@ plan::Lookup lookup_by(const PlannedLoad& load, const plan::Part& part,
   for (const size_t position : columns) {
     lookup.keys.push_back({part.stage ? plan::attribute_name(position)
                                       : pg::sql_identifier(load.target_names[position]),
-                           "", position, part.query.columns[position].type()});
+                           "", part.query.columns[position].type()});
   }
   return lookup;
 }
@@ -92,8 +92,7 @@ plan::Lookup lookup_by(const PlannedLoad& load, const plan::Part& part,
 void index_target(const PlannedLoad& load) {
   if (const std::optional<Range>& range = load.range) {
     const plan::TypePtr& type = load.whole.columns[range->position].type();
-    try_to_index(load.target(),
-                 {{}, {{pg::sql_identifier(range->column), "", range->position, type}}, true});
+    try_to_index(load.target(), {{}, {{pg::sql_identifier(range->column), "", type}}, true});
   }
   if (load.parts.empty()) return;
   for (const plan::Lookup& lookup : lookups_by_drivers(load, load.parts.back())) {

@@ -2,7 +2,6 @@
 
 #include "load/run.hpp"
 #include "load/user_query.hpp"
-#include "merge/scope_set.hpp"
 
 extern "C" {
 #include <utils/ruleutils.h>

@@ -1,7 +1,6 @@
 #include "load/pipeline.hpp"
 
 #include "merge/target_setup.hpp"
-#include "pg/values.hpp"
 #include "reader/nodes.hpp"
 
 extern "C" {

@@ -83,8 +83,14 @@ std::shared_ptr<const PlannedLoad> cached_plan(const Definition& definition,
   if (distributed == entry.distributed && fits(entry, definition, statistics)) return entry.load;
 
   entry = {};
-  require_no_cycle(definition);
-  auto load = std::make_shared<const PlannedLoad>(plan_load(definition, statistics));
+  std::shared_ptr<const PlannedLoad> load;
+  try {
+    require_no_cycle(definition);
+    load = std::make_shared<const PlannedLoad>(plan_load(definition, statistics));
+  } catch (...) {
+    entries.erase(definition.target);
+    throw;
+  }
   std::set<Oid> relations = load->survey.relations;
   relations.insert({definition.target, definition.view});
   // Its relations are locked by now, so the plan is good for this run whatever else has changed.

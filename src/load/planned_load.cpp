@@ -1,15 +1,14 @@
 #include "load/planned_load.hpp"
 
 #include "load/stage_tables.hpp"
+#include "merge/layout.hpp"
+#include "merge/target_setup.hpp"
 #include "pg/values.hpp"
 #include "plan/keys.hpp"
 #include "plan/planner.hpp"
+#include "plan/printer.hpp"
 #include "plan/prune.hpp"
 #include "reader/reader.hpp"
-
-extern "C" {
-#include <catalog/pg_inherits.h>
-}
 
 namespace incremental_load::load {
 namespace {
@@ -93,10 +92,31 @@ class LoadPlanner {
                             pg::sql_type(column.type, column.typmod) + ";");
       }
       load_.target_names.push_back(found->name);
-      load_.is_stored_as_is.push_back(keeps_values(column, *found, types_));
     }
+    merge::require_no_managed_column(load_.definition.options, load_.columns);
     load_.mechanics =
         merge::resolve_mechanics(load_.definition.options, load_.target(), load_.columns, {});
+    describe_target_columns();
+  }
+
+  void describe_target_columns() {
+    const merge::Mechanics& mechanics = load_.mechanics;
+    // A generated column is not loaded, so it may differ from the query's.
+    load_.is_stored_as_is.resize(load_.columns.size());
+    for (const auto& match :
+         merge::match_columns(load_.target(), load_.columns, mechanics.managed)) {
+      load_.is_stored_as_is[match.staging_index] =
+          keeps_values(load_.columns[match.staging_index], match.target, types_);
+      if (std::ranges::count(mechanics.ignore_columns, match.target.name) == 0 &&
+          std::ranges::count(mechanics.keep_columns, match.target.name) == 0) {
+        load_.watched_columns.insert(match.target.number);
+      }
+    }
+    for (const pg::Column& column : target_columns_) {
+      if (mechanics.managed.contains(column.name) && column.name != mechanics.managed.stamp) {
+        load_.watched_columns.insert(column.number);
+      }
+    }
   }
 
   std::optional<plan::Positions> key_positions() const {
@@ -151,7 +171,7 @@ class LoadPlanner {
       plan::for_each_op(part.query.op, [&](const plan::OpPtr& op) {
         const auto* scan = op->as<plan::Scan>();
         if (scan == nullptr || !load_.tables.contains(scan->source)) return;
-        for (const SourceTable::Member& member : load_.tables.at(scan->source).members) {
+        for (const capture::Member& member : load_.tables.at(scan->source).members) {
           std::set<AttrNumber>& numbers = load_.interests[member.channel];
           for (const auto& [position, column] : scan->columns)
             numbers.insert(member.numbers[position]);
@@ -163,7 +183,7 @@ class LoadPlanner {
   void track_all_columns() {
     for (const auto& [origin, numbers] : load_.survey.tables) {
       const plan::SourcePtr source = tables_.get(origin.relation, origin.with_children, types_);
-      for (const SourceTable::Member& member : describe_table(origin, source).members) {
+      for (const capture::Member& member : describe_table(origin, source).members) {
         std::set<AttrNumber>& tracked = load_.interests[member.channel];
         for (size_t i = 0; i < source->attributes.size(); ++i) {
           if (numbers.contains(source->attributes[i].number)) tracked.insert(member.numbers[i]);
@@ -176,24 +196,9 @@ class LoadPlanner {
     for (const auto& [origin, source] : tables_.all()) describe_table(origin, source);
   }
 
-  // Partitions write to their parent's channel, and inheritance children to their own.
   const SourceTable& describe_table(reader::Tables::Origin origin, const plan::SourcePtr& source) {
-    const bool is_partitioned =
-        pg::call(get_rel_relkind, origin.relation) == RELKIND_PARTITIONED_TABLE;
-    std::vector<Oid> family = {origin.relation};
-    if (is_partitioned && !origin.with_children) family.clear();
-    if (!is_partitioned && origin.with_children) {
-      family = pg::oids(pg::call(find_all_inheritors, origin.relation, AccessShareLock, nullptr));
-    }
-    SourceTable& table = load_.tables[source] = {origin, {}};
-    const std::vector<pg::Column> columns = pg::columns_of(origin.relation);
-    for (const Oid id : family) {
-      SourceTable::Member& member = table.members.emplace_back(SourceTable::Member{{id}, {}});
-      for (const pg::Column& column : columns) {
-        member.numbers.push_back(pg::call(get_attnum, id, column.name.c_str()));
-      }
-    }
-    return table;
+    return load_.tables[source] = {origin,
+                                   capture::members_of(origin.relation, origin.with_children)};
   }
 
   void note_facts() {
@@ -202,14 +207,16 @@ class LoadPlanner {
       if (std::ranges::count(load_.target_names, column.name) == 0) continue;
       stored += std::to_string(column.number) + ":" + std::to_string(column.type) + " ";
     }
-    std::string stages;
-    for (const plan::Part& part : load_.parts) stages += part.stage ? part.stage->name : "target";
+    // A part may rely on a constraint that the rows at the bookmark did not meet yet.
+    std::string parts;
+    for (const plan::Part& part : load_.parts) parts += plan::signature(part.query);
     load_.facts = {
         {"query", load_.survey.fingerprint,
          "the query, or a view, function or type that it uses, has changed"},
         {"target", pg::digest(stored), "a column of the target was replaced or changed its type"},
-        {"plan", pg::digest(stages),
-         "the load is kept in another way now, since its sources' indexes or sizes have changed"}};
+        {"plan", pg::digest(parts),
+         "the load is kept in another way now, since its sources' constraints, indexes or sizes "
+         "have changed"}};
   }
 
   PlannedLoad load_;
@@ -219,6 +226,14 @@ class LoadPlanner {
 };
 
 }  // namespace
+
+plan::Positions PlannedLoad::positions_of(const pg::RowStore& rows) const {
+  plan::Positions positions;
+  for (const pg::Column& column : pg::columns_of(rows.descriptor())) {
+    positions.push_back(std::ranges::find(target_names, column.name) - target_names.begin());
+  }
+  return positions;
+}
 
 PlannedLoad plan_load(const Definition& definition, const pg::OptionMap& statistics) {
   const pg::MemoryScope memory;

@@ -5,6 +5,7 @@
 #include "load/definition.hpp"
 #include "load/range_options.hpp"
 #include "merge/mechanics.hpp"
+#include "pg/row_store.hpp"
 #include "plan/part.hpp"
 #include "reader/survey.hpp"
 
@@ -12,15 +13,8 @@ namespace incremental_load::load {
 
 // A user's table that the query reads.
 struct SourceTable {
-  // The table itself, or an inheritance child.
-  struct Member {
-    capture::Channel channel;
-    // The columns' numbers in it, by the position of the source's attribute.
-    std::vector<AttrNumber> numbers;
-  };
-
   reader::Tables::Origin origin;
-  std::vector<Member> members;
+  std::vector<capture::Member> members;
 };
 
 struct PlannedLoad {
@@ -32,6 +26,8 @@ struct PlannedLoad {
   // For each, whether the target keeps its values apart and can compare them with the query's.
   std::vector<bool> is_stored_as_is = {};
   merge::Mechanics mechanics = {};
+  // The target's columns in which a full run would undo an update from outside.
+  std::set<AttrNumber> watched_columns = {};
   std::optional<Range> range = {};
   reader::Survey survey = {};
 
@@ -56,6 +52,8 @@ struct PlannedLoad {
 
   Oid target() const { return definition.target; }
   bool has_stages() const { return parts.size() > 1; }
+  // Among the query's columns, for rows with some of the target's. Past the end for any other.
+  plan::Positions positions_of(const pg::RowStore& rows) const;
 };
 
 // For the current role, which is the load's owner. `statistics` are those of an earlier plan.

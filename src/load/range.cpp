@@ -81,18 +81,9 @@ class RangeRefresher {
     return plan::restrict_to(load_.whole, slices, workspace_);
   }
 
-  plan::Positions positions_of(const pg::RowStore& rows) const {
-    plan::Positions positions;
-    for (const pg::Column& column : pg::columns_of(rows.descriptor())) {
-      positions.push_back(std::ranges::find(load_.target_names, column.name) -
-                          load_.target_names.begin());
-    }
-    return positions;
-  }
-
   void add_set(const pg::RowStore& rows, plan::DriverSets& sets) {
     if (rows.size() == 0) return;
-    const plan::Positions positions = positions_of(rows);
+    const plan::Positions positions = load_.positions_of(rows);
     sets.push_back(
         {workspace_.adopt(rows, plan::at_positions(load_.whole.columns, positions)), positions});
   }
@@ -100,7 +91,7 @@ class RangeRefresher {
   // Adds the distinct keys, converted from the target's types to the query's.
   void add_keys(const pg::RowStore& keys, plan::DriverSets& sets) {
     std::vector<std::string> list;
-    for (const size_t position : positions_of(keys)) {
+    for (const size_t position : load_.positions_of(keys)) {
       const std::string name = pg::sql_identifier(load_.target_names[position]);
       const std::string type = pg::sql_type(load_.columns[position].type);
       list.push_back(load_.is_stored_as_is[position] ? name : name + "::" + type);
@@ -120,7 +111,7 @@ class RangeRefresher {
 
   void require_as_is(const pg::RowStore& rows) const {
     const std::vector<pg::Column> columns = pg::columns_of(rows.descriptor());
-    const plan::Positions positions = positions_of(rows);
+    const plan::Positions positions = load_.positions_of(rows);
     for (size_t i = 0; i < positions.size(); ++i) {
       if (positions[i] < load_.columns.size() && load_.is_stored_as_is[positions[i]]) continue;
       throw pg::Error(ERRCODE_FEATURE_NOT_SUPPORTED,
@@ -245,7 +236,13 @@ void check_since(const PlannedLoad& load, const RunOptions& options) {
 }
 
 void refresh_range(RunState& run) {
-  RangeRefresher(run).refresh();
+  try {
+    RangeRefresher(run).refresh();
+  } catch (const TooBroad& stop) {
+    throw pg::Error(ERRCODE_PROGRAM_LIMIT_EXCEEDED,
+                    "cannot run " + describe(run.load.target()) + ": " + stop.reason,
+                    "Give a driver with fewer columns, or use reload.");
+  }
   store_range_read(run.load.target(), time_of_read(run));
   const Range& range = *run.load.range;
   const merge::Counts& counts = run.result.counts;

@@ -87,16 +87,6 @@ void check_margin(const Range& range, const std::string& option) {
 
 }  // namespace
 
-bool Range::is_time() const {
-  return type == DATEOID || type == TIMESTAMPOID || type == TIMESTAMPTZOID;
-}
-
-bool Range::is_integer() const { return type == INT2OID || type == INT4OID || type == INT8OID; }
-
-bool Range::is_number() const {
-  return is_integer() || type == NUMERICOID || type == FLOAT4OID || type == FLOAT8OID;
-}
-
 std::string Range::describe() const {
   return (is_window() ? "window_column " : "watermark_column ") + pg::quoted(column);
 }

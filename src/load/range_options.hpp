@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pg/relation.hpp"
+#include "pg/values.hpp"
 
 namespace incremental_load::load {
 
@@ -20,9 +21,9 @@ struct Range {
   std::string margin = {};
 
   bool is_window() const { return kind == Kind::kWindow; }
-  bool is_time() const;
-  bool is_integer() const;
-  bool is_number() const;
+  bool is_time() const { return pg::is_time(type); }
+  bool is_integer() const { return pg::is_integer(type); }
+  bool is_number() const { return pg::is_number(type); }
   // `watermark_column "name"`, for messages.
   std::string describe() const;
 };

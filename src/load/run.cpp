@@ -61,11 +61,19 @@ class Runner {
   }
 
  private:
+  capture::Interest watch(Oid table) const {
+    const capture::Channel channel{table, capture::Role::kTarget};
+    if (table == load_.target()) return {channel, load_.watched_columns};
+    std::set<AttrNumber> all;
+    for (const pg::Column& column : pg::columns_of(table)) all.insert(column.number);
+    return {channel, all};
+  }
+
   // The sources, and the tables that must be written by this load alone.
   capture::Interests find_watched(const RunOptions& options) {
     capture::Interests interests = load_.interests;
     if (!load_.is_tracked) return interests;
-    if (!options.target_is_new) interests[{load_.target(), capture::Role::kTarget}];
+    if (!options.target_is_new) interests.insert(watch(load_.target()));
     for (const plan::Part& part : load_.parts) {
       if (!part.stage) continue;
       const Oid stage = find_stage(*part.stage);
@@ -73,7 +81,7 @@ class Runner {
       if (!OidIsValid(stage)) continue;
       give_to(stage, load_.owner);
       stages_.insert(stage);
-      interests[{stage, capture::Role::kTarget}];
+      interests.insert(watch(stage));
     }
     return interests;
   }
@@ -125,7 +133,7 @@ class Runner {
 
   void finish() {
     if (run_.options.target_is_new && load_.is_tracked) created_.push_back(load_.target());
-    for (const Oid table : created_) advance_.include({table, capture::Role::kTarget}, {});
+    for (const Oid table : created_) advance_.include(watch(table));
     pg::Options notes = {{kStatistics, load_.statistics}};
     if (stages_are_stale_) notes[kStagesAreStale] = "";
     advance_.commit(std::move(notes));

@@ -2,6 +2,7 @@
 
 #include "load/pipeline.hpp"
 #include "load/run.hpp"
+#include "merge/rejects.hpp"
 
 extern "C" {
 #include <access/xact.h>
@@ -87,7 +88,7 @@ void record_failure(const Step& step, const pg::Error& error, TimestampTz starte
                        .strategy = "failed",
                        .started_at = started_at,
                        .duration_us = GetCurrentTimestamp() - started_at},
-                      error.message() + (error.detail().empty() ? "" : ": " + error.detail()));
+                      merge::reason_of(error));
   });
   if (obstacle && obstacle->sqlstate() == ERRCODE_QUERY_CANCELED) throw pg::Error(*obstacle);
 }

@@ -5,20 +5,14 @@
 #include "merge/retry.hpp"
 #include "merge/scope_set.hpp"
 
-extern "C" {
-#include <optimizer/optimizer.h>
-}
-
 namespace incremental_load::load {
 namespace {
 
 // None if the target cannot be searched by one of its columns in step with the query.
 std::optional<plan::Positions> positions_in(const PlannedLoad& load, const pg::RowStore& rows) {
-  plan::Positions positions;
-  for (const pg::Column& column : pg::columns_of(rows.descriptor())) {
-    positions.push_back(std::ranges::find(load.target_names, column.name) -
-                        load.target_names.begin());
-    if (std::ranges::count(load.usable_columns, positions.back()) == 0) return std::nullopt;
+  plan::Positions positions = load.positions_of(rows);
+  for (const size_t position : positions) {
+    if (std::ranges::count(load.usable_columns, position) == 0) return std::nullopt;
   }
   return positions;
 }
@@ -88,10 +82,8 @@ merge::Scope scope_of(const plan::DriverSets& sets, const std::vector<std::strin
 }
 
 SmallRunScope::SmallRunScope() {
-  // The pages around recent changes are likely in memory, and compiling would outlast the work.
-  constexpr double kCachedPageCost = 1.1;
-  if (random_page_cost > kCachedPageCost)
-    settings_.set("random_page_cost", std::to_string(kCachedPageCost));
+  settings_.set_for_cached_pages();
+  // Compiling would outlast the work.
   settings_.set("jit", "off");
 }
 

@@ -54,7 +54,7 @@ void require_cron(const Job& job, const std::string& elsewhere) {
     if (select("SELECT WHERE has_schema_privilege('cron', 'USAGE')", {}).size() == 1) return;
     throw pg::Error(
         ERRCODE_INSUFFICIENT_PRIVILEGE, "permission denied to use pg_cron",
-        "A superuser can run: GRANT USAGE ON SCHEMA cron TO " + pg::sql_identifier(caller()) + ";");
+        "A superuser can run: GRANT USAGE ON SCHEMA cron TO " + pg::sql_role(GetUserId()) + ";");
   }
   const char* home = pg::call(GetConfigOption, "cron.database_name", true, false);
   if (home != nullptr && home != this_database()) {

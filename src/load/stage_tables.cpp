@@ -14,6 +14,14 @@ pg::OwnTable::Search of_target(Oid target) {
   return {"load_stage_pkey", {{"target", ObjectIdGetDatum(target)}}};
 }
 
+std::vector<Oid> stages_of(Oid target) {
+  std::vector<Oid> stages;
+  pg::OwnTable(kTable, AccessShareLock).scan(of_target(target), [&](const pg::OwnTable::Row& row) {
+    stages.push_back(DatumGetObjectId(row.get("stage")));
+  });
+  return stages;
+}
+
 }  // namespace
 
 std::string stage_name(Oid target, const std::string& signature) {
@@ -46,14 +54,6 @@ Oid create_stage(const PlannedLoad& load, const plan::Part& part) {
   pg::OwnTable(kTable, RowExclusiveLock)
       .insert({{"target", ObjectIdGetDatum(load.target())}, {"stage", ObjectIdGetDatum(stage)}});
   return stage;
-}
-
-std::vector<Oid> stages_of(Oid target) {
-  std::vector<Oid> stages;
-  pg::OwnTable(kTable, AccessShareLock).scan(of_target(target), [&](const pg::OwnTable::Row& row) {
-    stages.push_back(DatumGetObjectId(row.get("stage")));
-  });
-  return stages;
 }
 
 void drop_stages_except(Oid target, const std::set<Oid>& kept) {

@@ -14,7 +14,6 @@ Oid find_stage(const plan::Source& stage);
 // Empty, and without indexes.
 Oid create_stage(const PlannedLoad& load, const plan::Part& part);
 
-std::vector<Oid> stages_of(Oid target);
 void drop_stages_except(Oid target, const std::set<Oid>& kept);
 
 }  // namespace incremental_load::load

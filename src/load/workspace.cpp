@@ -78,8 +78,7 @@ int64 Workspace::count_changes(const plan::Source& source) const {
   }
   int64 images = 0;
   if (const SourceTable* table = table_of(source)) {
-    for (const SourceTable::Member& member : table->members)
-      images += advance_.images(member.channel);
+    for (const capture::Member& member : table->members) images += advance_.images(member.channel);
   }
   return images;
 }
@@ -104,7 +103,7 @@ Workspace::Rows Workspace::read_log(const plan::Source& source,
   const std::vector<pg::Column> columns = chosen(pg::columns_of(table.origin.relation), attributes);
   Rows rows = make_rows(with_sign(columns));
   capture::NetChanges net(columns, SignedWriter(*rows));
-  for (const SourceTable::Member& member : table.members) {
+  for (const capture::Member& member : table.members) {
     if (advance_.images(member.channel) == 0) continue;
     std::vector<AttrNumber> numbers;
     for (const size_t position : attributes) numbers.push_back(member.numbers[position]);

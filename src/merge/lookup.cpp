@@ -8,7 +8,6 @@ extern "C" {
 #include <access/genam.h>
 #include <catalog/pg_am.h>
 #include <lib/stringinfo.h>
-#include <optimizer/optimizer.h>
 #include <utils/typcache.h>
 }
 
@@ -17,8 +16,6 @@ namespace {
 
 // A set with fewer rows than this share of the table is looked up row by row.
 constexpr double kSmallSet = 0.1;
-// The pages that a run reads at random are mostly cached.
-constexpr double kRandomPageCost = 1.1;
 
 // One character for each column: whether it is NULL.
 using NullPattern = std::string;
@@ -119,8 +116,8 @@ std::unique_ptr<pg::Statement> plan(pg::Sql sql, Access access) {
       settings.set(name, by_index ? "on" : "off");
     }
     for (const char* name : {"enable_nestloop", "enable_tidscan"}) settings.set(name, "on");
-  } else if (!sql.inputs.empty() && random_page_cost > kRandomPageCost) {
-    settings.set("random_page_cost", std::to_string(kRandomPageCost));
+  } else if (!sql.inputs.empty()) {
+    settings.set_for_cached_pages();
   }
   // Sending whole rows from workers costs more than reading them.
   settings.set("max_parallel_workers_per_gather", "0");

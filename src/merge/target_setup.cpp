@@ -89,17 +89,15 @@ void require_history_table(Oid history, Oid target, const Mechanics& mechanics,
 
 }  // namespace
 
-std::vector<pg::Column> added_columns(const pg::Options& options,
-                                      const std::vector<pg::Column>& query_columns) {
-  std::vector<pg::Column> columns = managed_columns(options);
-  for (const pg::Column& column : columns) {
+void require_no_managed_column(const pg::Options& options,
+                               const std::vector<pg::Column>& query_columns) {
+  for (const pg::Column& column : managed_columns(options)) {
     if (pg::find_column(query_columns, column.name) == nullptr) continue;
     throw pg::Error(ERRCODE_DUPLICATE_COLUMN,
                     "the query has a column " + pg::quoted(column.name) +
                         ", which an option of the load fills itself",
                     "Rename it in the query, or give the option's column another name.");
   }
-  return columns;
 }
 
 void create_key_index(Oid target, const Mechanics& mechanics, bool key_is_not_null,

@@ -8,9 +8,9 @@ namespace incremental_load::merge {
 // A history table stands beside its target, and has the target's name with this added.
 inline constexpr std::string_view kHistorySuffix = "_history";
 
-// The columns that a new target needs beyond its query's.
-std::vector<pg::Column> added_columns(const pg::Options& options,
-                                      const std::vector<pg::Column>& query_columns);
+// A load fills each column either from its query or through an option.
+void require_no_managed_column(const pg::Options& options,
+                               const std::vector<pg::Column>& query_columns);
 
 enum class TargetOrigin { kCreated, kAdopted };
 

@@ -31,7 +31,10 @@ void scan_catalog(Oid catalog, Oid index, const std::vector<std::pair<AttrNumber
                               static_cast<int>(keys.size()), keys.data());
   });
   const OnSuccess end([scan] { systable_endscan(scan); });
-  while (HeapTuple tuple = call(systable_getnext, scan)) visit(tuple);
+  while (HeapTuple tuple = call(systable_getnext, scan)) {
+    check_for_interrupts();
+    visit(tuple);
+  }
 }
 
 }  // namespace incremental_load::pg

@@ -1,7 +1,5 @@
 #include "pg/options.hpp"
 
-#include "pg/values.hpp"
-
 extern "C" {
 #include <utils/jsonb.h>
 }

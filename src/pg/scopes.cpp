@@ -2,6 +2,7 @@
 
 extern "C" {
 #include <access/xact.h>
+#include <optimizer/optimizer.h>
 #include <utils/guc.h>
 #include <utils/resowner.h>
 }
@@ -16,7 +17,14 @@ class Subtransaction {
     MemoryContextSwitchTo(context_);
   }
 
-  void commit() const { end(ReleaseCurrentSubTransaction); }
+  void commit() const {
+    try {
+      end(ReleaseCurrentSubTransaction);
+    } catch (...) {
+      undo();
+      throw;
+    }
+  }
   void undo() const { end(RollbackAndReleaseCurrentSubTransaction); }
 
   // Any exception undoes the subtransaction first, since outer handlers know nothing of it.
@@ -83,6 +91,11 @@ void SettingsScope::set_for_exact_output() {
   if (DateStyle != USE_ISO_DATES) set("DateStyle", "ISO");
   set("IntervalStyle", "postgres");
   set("extra_float_digits", "1");
+}
+
+void SettingsScope::set_for_cached_pages() {
+  constexpr double kCachedPageCost = 1.1;
+  if (random_page_cost > kCachedPageCost) set("random_page_cost", std::to_string(kCachedPageCost));
 }
 
 std::string current_setting(const char* name) { return call(GetConfigOption, name, false, false); }

@@ -8,6 +8,15 @@ namespace incremental_load::pg {
 // A datum that may be NULL. It lives in the memory context that was current when it was made.
 using Value = std::optional<Datum>;
 
+inline bool is_integer(Oid type) { return type == INT2OID || type == INT4OID || type == INT8OID; }
+inline bool is_number(Oid type) {
+  return is_integer(type) || type == NUMERICOID || type == FLOAT4OID || type == FLOAT8OID;
+}
+// A date or a timestamp.
+inline bool is_time(Oid type) {
+  return type == DATEOID || type == TIMESTAMPOID || type == TIMESTAMPTZOID;
+}
+
 Datum text_datum(std::string_view text);
 Value text_or_null(const std::optional<std::string>& text);
 Datum text_array_datum(const std::vector<std::string>& texts);

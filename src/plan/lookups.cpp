@@ -15,13 +15,7 @@ struct Context {
 
 Lookup::Key key_for(const Expr& value, const Scan& node, const std::string& direction = {}) {
   const std::string text = print_unqualified(value, node);
-  Lookup::Key key{value.column() != nullptr ? text : "(" + text + ")", direction, std::nullopt,
-                  value.type()};
-  for (const auto& [position, column] : node.columns) {
-    if (value == column) key.attribute = position;
-  }
-
-  return key;
+  return {value.column() != nullptr ? text : "(" + text + ")", direction, value.type()};
 }
 
 bool is_of_table(const Expr& value, const Op& table) {

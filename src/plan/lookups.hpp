@@ -10,8 +10,6 @@ struct Lookup {
     // Over the table's unqualified columns.
     std::string sql;
     std::string direction;
-    // Set if the key is a plain attribute.
-    std::optional<size_t> attribute;
     TypePtr type;
   };
 

@@ -2,11 +2,12 @@
 
 #include "plan/additive/delta.hpp"
 #include "plan/drivers/touched.hpp"
-#include "plan/prune.hpp"
 #include "plan/restrict/restrictor.hpp"
 
 namespace incremental_load::plan {
 namespace {
+
+Refresh refresh_everything(const Part& part) { return {true, {}, {part.query}, true}; }
 
 // None if a driver describes everything.
 std::optional<DriverSets> find_driver_sets(const Part& part, Evaluator& evaluator) {
@@ -81,8 +82,6 @@ bool can_overlap(const Slice& first, const Slice& second) {
 }
 
 }  // namespace
-
-Refresh refresh_everything(const Part& part) { return {true, {}, {part.query}, true}; }
 
 Refresh refresh_changes(const Part& part, DriverSets more, Evaluator& evaluator) {
   if (part.is_clock) return refresh_everything(part);

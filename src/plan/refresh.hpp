@@ -23,7 +23,6 @@ struct Refresh {
   bool recomputes = false;
 };
 
-Refresh refresh_everything(const Part& part);
 // For the changes that the evaluator has, and for `more` rows.
 Refresh refresh_changes(const Part& part, DriverSets more, Evaluator& evaluator);
 // For a part that is not additive: the rows in any of the slices.

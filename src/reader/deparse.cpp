@@ -17,10 +17,6 @@ namespace {
 constexpr const char* kShiftOfZone = "25 hours";
 constexpr const char* kGapBetweenZones = "48 hours";
 
-bool is_time(Oid type) { return type == DATEOID || type == TIMESTAMPOID || type == TIMESTAMPTZOID; }
-
-bool is_integer(Oid type) { return type == INT2OID || type == INT4OID || type == INT8OID; }
-
 Oid type_of(const Node* node) { return pg::call(exprType, node); }
 
 Oid family_of(const Node* node) {
@@ -199,10 +195,10 @@ std::optional<plan::Truncation> Deparser::truncation_in(Node* node) {
   const std::string name = function_name(call->funcid);
   const bool is_cast = arguments.size() == 1 &&
                        (name.starts_with("int") || name == "date" || name.starts_with("timestamp"));
-  if (is_cast && is_integer(from) && is_integer(to) && name.size() == 4) {
+  if (is_cast && pg::is_integer(from) && pg::is_integer(to) && name.size() == 4) {
     return plan::Truncation{print(operand), "", ""};
   }
-  if (!is_time(from) || !is_time(to)) return std::nullopt;
+  if (!pg::is_time(from) || !pg::is_time(to)) return std::nullopt;
   if (name == "timezone")
     return plan::Truncation{print(operand), kGapBetweenZones, kGapBetweenZones};
   const std::optional<int> days = name == "date_trunc" ? days_of_unit(arguments.front())

@@ -7,6 +7,7 @@
 
 extern "C" {
 #include <access/transam.h>
+#include <catalog/pg_aggregate.h>
 #include <catalog/pg_depend.h>
 #include <catalog/pg_proc.h>
 #include <utils/catcache.h>
@@ -119,6 +120,30 @@ void add_named_in(const std::string& text, std::vector<Oid>& functions) {
   }
 }
 
+// An aggregate's own row in pg_proc is always immutable, and has no body.
+struct UsersAggregate {
+  std::vector<Oid> functions;
+  std::string initial_values;
+};
+
+UsersAggregate as_users_aggregate(Oid function) {
+  if (is_built_in(function)) return {};
+  HeapTuple tuple =
+      pg::call([&] { return SearchSysCacheCopy1(AGGFNOID, ObjectIdGetDatum(function)); });
+  if (tuple == nullptr) return {};
+  const auto& form = *reinterpret_cast<Form_pg_aggregate>(GETSTRUCT(tuple));
+  UsersAggregate aggregate{{form.aggtransfn, form.aggfinalfn, form.aggcombinefn, form.aggmtransfn,
+                            form.aggminvtransfn, form.aggmfinalfn},
+                           {}};
+  std::erase(aggregate.functions, InvalidOid);
+  for (const int column : {Anum_pg_aggregate_agginitval, Anum_pg_aggregate_aggminitval}) {
+    bool is_null = false;
+    const Datum value = pg::call(SysCacheGetAttr, AGGFNOID, tuple, column, &is_null);
+    aggregate.initial_values += is_null ? "null" : pg::quoted(pg::text_of(value));
+  }
+  return aggregate;
+}
+
 std::string definition_of(Oid function, std::vector<Oid>& called) {
   HeapTuple tuple =
       pg::call([&] { return SearchSysCacheCopy1(PROCOID, ObjectIdGetDatum(function)); });
@@ -134,13 +159,16 @@ std::string definition_of(Oid function, std::vector<Oid>& called) {
     text += pg::print_value(value, type);
     if (column == Anum_pg_proc_prosrc) add_named_in(text, called);
   }
-  pg::scan_catalog(DependRelationId, DependDependerIndexId, Anum_pg_depend_classid,
-                   ProcedureRelationId, [&](HeapTuple row) {
-                     const auto& link = *reinterpret_cast<Form_pg_depend>(GETSTRUCT(row));
-                     if (link.objid == function && link.refclassid == ProcedureRelationId) {
-                       called.push_back(link.refobjid);
-                     }
-                   });
+  const UsersAggregate aggregate = as_users_aggregate(function);
+  for (const Oid each : aggregate.functions) text += std::to_string(each) + " ";
+  text += aggregate.initial_values;
+  pg::scan_catalog(
+      DependRelationId, DependDependerIndexId,
+      {{Anum_pg_depend_classid, ProcedureRelationId}, {Anum_pg_depend_objid, function}},
+      [&](HeapTuple row) {
+        const auto& link = *reinterpret_cast<Form_pg_depend>(GETSTRUCT(row));
+        if (link.refclassid == ProcedureRelationId) called.push_back(link.refobjid);
+      });
   return text;
 }
 
@@ -174,7 +202,11 @@ std::vector<Oid> functions_of(Node* node) {
     return false;
   };
   pg::call([&] { check_functions_in_node(node, note, &found); });
-  return pg::oids(found);
+  std::vector<Oid> functions = pg::oids(found);
+  for (const Oid function : pg::oids(found)) {
+    std::ranges::copy(as_users_aggregate(function).functions, std::back_inserter(functions));
+  }
+  return functions;
 }
 
 bool is_built_in(Oid object) { return object < FirstUnpinnedObjectId; }

@@ -1,6 +1,5 @@
 // Reads window functions.
 #include "reader/expressions.hpp"
-#include "reader/functions.hpp"
 
 extern "C" {
 #include <utils/fmgroids.h>

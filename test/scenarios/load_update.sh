@@ -5,7 +5,12 @@
 source "$(dirname "$0")/../../scripts/lib/scenario.sh" || exit
 
 cat sql/include/operations.sql sql/include/every_load.sql | sql >/dev/null
-sql "CREATE TABLE doomed (id int)"
+sql <<'SQL' >/dev/null
+CREATE TABLE doomed (id int);
+SELECT incremental_load.set_filter_config('item', key_columns => '{id}');
+SELECT incremental_load.create_bookmark('by_hand', '{sale}');
+SELECT incremental_load.advance_bookmark('by_hand');
+SQL
 
 # Only one object file knows the version.
 current=$(sql "SELECT extversion FROM pg_extension WHERE extname = 'incremental_load'")
@@ -25,6 +30,9 @@ sql "INSERT INTO sale VALUES (3, 3); UPDATE item SET n = 0 WHERE id = 3"
 sql "ALTER TABLE doomed RENAME id TO n; DROP TABLE doomed"
 
 sql "ALTER EXTENSION incremental_load UPDATE TO next"
+expect "SELECT key_filter FROM incremental_load.get_filter('item')" "id > 1000"
+expect "SELECT needs_full FROM incremental_load.advance_bookmark('by_hand')" f
+expect "SELECT change, data FROM incremental_load.changes('by_hand', NULL::sale)" "added|(3,3)"
 expect "SELECT check_loads()" incremental
 sql "CALL change_sources()"
 expect "SELECT check_loads()" incremental
