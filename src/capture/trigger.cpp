@@ -4,7 +4,6 @@
 #include "capture/pending.hpp"
 #include "capture/subscription.hpp"
 #include "capture/trigger_catalog.hpp"
-#include "pg/own_table.hpp"
 #include "pg/scopes.hpp"
 
 extern "C" {
@@ -143,6 +142,11 @@ void log_images(const Layout& layout, const TupleTableSlot* before, const TupleT
   images.clear();
 }
 
+Oid watching_trigger(Oid target) {
+  const std::optional<TriggerState> trigger = find_trigger(target, {target, Role::kTarget});
+  return trigger ? trigger->id : InvalidOid;
+}
+
 void on_object_access(ObjectAccessType access, Oid catalog, Oid object, int part, void* argument) {
   if (next_access_hook != nullptr) next_access_hook(access, catalog, object, part, argument);
   if (access != OAT_TRUNCATE || !any_epoch_begun()) return;
@@ -176,7 +180,8 @@ void on_row_written(const TriggerData& trigger, Role role) {
   log_images(layout, before, after);
 }
 
-OwnWrites::OwnWrites(Oid target) : outer_target_(std::exchange(own_target, target)) {}
+OwnWrites::OwnWrites(Oid target)
+    : skipped_(watching_trigger(target)), outer_target_(std::exchange(own_target, target)) {}
 
 OwnWrites::~OwnWrites() { own_target = outer_target_; }
 

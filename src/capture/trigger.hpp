@@ -3,6 +3,7 @@
 
 #include "capture/channel.hpp"
 #include "pg/error.hpp"
+#include "pg/skipped_trigger.hpp"
 
 extern "C" {
 #include <commands/trigger.h>
@@ -21,6 +22,7 @@ class OwnWrites {
   ~OwnWrites();
 
  private:
+  pg::SkippedTrigger skipped_;
   Oid outer_target_;
 };
 

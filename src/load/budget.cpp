@@ -13,7 +13,7 @@ constexpr double kLowCost = 100000;
 // A row that is looked up by index costs several that are read in a scan. An update is two changes.
 constexpr double kMostChangesPerSourceRow = 0.12;
 constexpr double kMostFoundPerSourceRow = 0.25;
-constexpr double kMostKeysPerRow = 0.4;
+constexpr double kMostKeysPerRow = 0.3;
 constexpr double kManySourceRowsPerRow = 4;
 // Estimates for steps over stored rows are rough, so only a wide gap counts.
 constexpr double kMostTimesFullCost = 5;
