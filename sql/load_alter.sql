@@ -57,6 +57,19 @@ UPDATE t SET n = -5 WHERE id = 5;
 SELECT updated FROM run('versions');
 SELECT n, valid_to IS NULL AS is_current FROM versions ORDER BY valid_from;
 
+-- Earlier versions would be taken for duplicates.
+SELECT alter_load('versions', reset => '{history}');
+ALTER TABLE versions ADD loaded_at timestamptz NOT NULL DEFAULT '-infinity', ADD is_deleted boolean NOT NULL DEFAULT false;
+SELECT alter_load('versions', history => 'satellite');
+DELETE FROM versions WHERE NOT (valid_to IS NULL);
+SELECT alter_load('versions', reset => '{history}');
+SELECT checked_run('versions');
+SELECT on_missing, on_change, history, on_bad_row FROM loads WHERE target = 'versions'::regclass;
+
+-- A new column that no run would fill.
+SELECT alter_load('versions', 'SELECT id, n, g FROM t WHERE id IN (2, 5)', on_change => 'KEEP');
+SELECT on_missing, on_change FROM loads WHERE target = 'versions'::regclass;
+
 -- The constraints of an adopted table are its owner's.
 CREATE TABLE adopted (id int UNIQUE, n int);
 SELECT inserted FROM create_load('adopted', 'SELECT id, n FROM t WHERE id = 5');

@@ -59,5 +59,42 @@ SELECT keep('netted', 'SELECT g, net(n) FROM t GROUP BY g');
 INSERT INTO barred VALUES (9, 9);
 SELECT step('netted');
 
+-- A stored hash, after the load was altered or the target written.
+SELECT inserted FROM incremental_load.create_load('hashed', 'SELECT id, n FROM t', hash_column => 'hash');
+SELECT incremental_load.alter_load('hashed', 'SELECT id, n AS m FROM t');
+SELECT updated FROM incremental_load.run('hashed');
+UPDATE hashed SET m = 0 WHERE id = 1;
+SELECT updated FROM incremental_load.run('hashed');
+SELECT id, m FROM hashed ORDER BY id;
+
+-- A cascade inside the target, which takes a row that the query still has.
+CREATE TABLE node (id int PRIMARY KEY, parent int);
+INSERT INTO node VALUES (1, NULL), (2, 1), (3, 2), (4, 3);
+CREATE TABLE tree (id int PRIMARY KEY, parent int REFERENCES tree ON DELETE CASCADE) PARTITION BY RANGE (id);
+CREATE TABLE tree_low PARTITION OF tree FOR VALUES FROM (0) TO (3);
+CREATE TABLE tree_high PARTITION OF tree DEFAULT;
+SELECT keep('tree', 'TABLE node');
+DELETE FROM node WHERE id > 2;
+INSERT INTO node VALUES (5, 1);
+SELECT step('tree');
+SELECT step('tree');
+DELETE FROM node WHERE id = 1;
+SELECT deleted FROM incremental_load.run('tree');
+\set VERBOSITY sqlstate
+SELECT deleted FROM incremental_load.run('tree');
+\set VERBOSITY default
+
+-- Two loads on the same rows.
+SELECT incremental_load.create_load('tree_low', 'TABLE node');
+SELECT incremental_load.drop_load('tree');
+SELECT strategy FROM incremental_load.create_load('tree_low', 'TABLE node', populate => false);
+SELECT incremental_load.create_load('tree', 'TABLE node');
+
+-- verify does not pass over rejected rows in silence.
+CREATE TABLE typed (id int PRIMARY KEY, n int);
+SELECT rejected FROM incremental_load.create_load('typed',
+    $$SELECT id, CASE id WHEN 1 THEN 'x' ELSE '7' END AS n FROM t$$, on_bad_row => 'reject');
+SELECT count(*) FROM incremental_load.verify('typed');
+
 SET client_min_messages = warning;
 DROP SCHEMA load_trust CASCADE;

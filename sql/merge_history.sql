@@ -72,5 +72,15 @@ SELECT merged('staging', 'audit', $$history => 'table'$$);
 SELECT merged('staging', 'audit', $$history => 'table', column_names => '{"action": "why"}'$$);
 SELECT merged('staging', 'audit', $$history => 'satellite'$$);
 
+-- A key cannot return before it went.
+CREATE TABLE guest (id int PRIMARY KEY);
+CREATE TABLE guest_in (id int);
+INSERT INTO guest VALUES (1);
+SELECT deleted FROM incremental_load.merge('guest_in', 'guest', on_missing => 'delete', history => 'table',
+                                           force => true, as_of => '2022-01-01');
+INSERT INTO guest_in VALUES (1);
+SELECT inserted FROM incremental_load.merge('guest_in', 'guest', history => 'table', as_of => '2021-01-01');
+SELECT inserted FROM incremental_load.merge('guest_in', 'guest', history => 'table', as_of => '2023-01-01');
+
 SET client_min_messages = warning;
 DROP SCHEMA merge_history CASCADE;

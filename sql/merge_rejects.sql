@@ -51,5 +51,14 @@ FROM generate_series(1, 50000) id;
 SELECT merged('many_in', 'many', :'reject');
 SELECT count(DISTINCT xmin::text) < 50 FROM many;
 
+-- A cascade inside the target takes no row that is deleted later, or that gets another parent.
+CREATE TABLE forest (id int PRIMARY KEY, parent int REFERENCES forest ON DELETE CASCADE, n int CHECK (n > 0));
+CREATE TABLE forest_in (LIKE forest);
+INSERT INTO forest VALUES (1, NULL, 1), (2, 1, 1), (3, 1, 1), (4, 3, 1);
+INSERT INTO forest_in VALUES (3, 6, 1), (4, 3, 1), (5, NULL, -1), (6, NULL, 1);
+SELECT inserted, updated, deleted, rejected
+FROM incremental_load.merge('forest_in', 'forest', on_missing => 'delete', on_bad_row => 'reject');
+SELECT * FROM forest ORDER BY id;
+
 SET client_min_messages = warning;
 DROP SCHEMA merge_rejects CASCADE;

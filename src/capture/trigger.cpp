@@ -142,9 +142,25 @@ void log_images(const Layout& layout, const TupleTableSlot* before, const TupleT
   images.clear();
 }
 
-Oid watching_trigger(Oid target) {
-  const std::optional<TriggerState> trigger = find_trigger(target, {target, Role::kTarget});
-  return trigger ? trigger->id : InvalidOid;
+std::set<Oid> watching_triggers(Oid target) {
+  const Channel channel{target, Role::kTarget};
+  std::set<Oid> triggers;
+  for (const Oid table : channel_tables(channel)) {
+    if (const auto trigger = find_trigger(table, channel)) triggers.insert(trigger->id);
+  }
+  return triggers;
+}
+
+void note_outside_write(const Layout& layout, bool is_insert) {
+  if (layout.channel.table == own_target) {
+    const bool was_routed = is_insert && layout.written_table != own_target;
+    if (was_routed) return;
+    pg::warning(
+        "a foreign key or a trigger has changed " + describe(layout.channel) + " during its load",
+        "Make the query's rows fit the foreign key, or keep the trigger to other columns.",
+        "The target may differ from its query now, so the next run will be full.");
+  }
+  add_event(layout.channel, Event::kOutsideWrite);
 }
 
 void on_object_access(ObjectAccessType access, Oid catalog, Oid object, int part, void* argument) {
@@ -163,10 +179,7 @@ void on_object_access(ObjectAccessType access, Oid catalog, Oid object, int part
 
 void on_row_written(const TriggerData& trigger, Role role) {
   const Layout& layout = layout_for(trigger, role);
-  if (!layout.has_readers || (role == Role::kTarget && layout.channel.table == own_target) ||
-      has_pending_event(layout.channel)) {
-    return;
-  }
+  if (!layout.has_readers || has_pending_event(layout.channel)) return;
   const bool is_insert = TRIGGER_FIRED_BY_INSERT(trigger.tg_event);
   TupleTableSlot* before = is_insert ? nullptr : trigger.tg_trigslot;
   TupleTableSlot* after = is_insert ? trigger.tg_trigslot : trigger.tg_newslot;
@@ -176,12 +189,12 @@ void on_row_written(const TriggerData& trigger, Role role) {
     if (after != nullptr) slot_getsomeattrs(after, layout.columns_to_extract);
   });
   if (before != nullptr && after != nullptr && same_columns(layout, *before, *after)) return;
-  if (role == Role::kTarget) return add_event(layout.channel, Event::kOutsideWrite);
+  if (role == Role::kTarget) return note_outside_write(layout, is_insert);
   log_images(layout, before, after);
 }
 
 OwnWrites::OwnWrites(Oid target)
-    : skipped_(watching_trigger(target)), outer_target_(std::exchange(own_target, target)) {}
+    : skipped_(watching_triggers(target)), outer_target_(std::exchange(own_target, target)) {}
 
 OwnWrites::~OwnWrites() { own_target = outer_target_; }
 

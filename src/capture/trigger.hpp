@@ -3,7 +3,7 @@
 
 #include "capture/channel.hpp"
 #include "pg/error.hpp"
-#include "pg/skipped_trigger.hpp"
+#include "pg/skipped_triggers.hpp"
 
 extern "C" {
 #include <commands/trigger.h>
@@ -13,7 +13,8 @@ namespace incremental_load::capture {
 
 void on_row_written(const TriggerData& trigger, Role role);
 
-// While it lives, writes to the target are the load's own.
+// While it lives, what our statements write to the target is the load's own. What a foreign key
+// or a trigger does to it in turn is not.
 class OwnWrites {
  public:
   explicit OwnWrites(Oid target);
@@ -22,7 +23,7 @@ class OwnWrites {
   ~OwnWrites();
 
  private:
-  pg::SkippedTrigger skipped_;
+  pg::SkippedTriggers skipped_;
   Oid outer_target_;
 };
 

@@ -74,12 +74,47 @@ void fit_target_to_query(const Definition& old, Oid view) {
   }
 }
 
+// Told apart in any other way, earlier versions are duplicates, which the next run would delete.
+void require_no_stranded_versions(const Definition& old, const Definition& next) {
+  const std::vector<pg::Column> columns = merge::version_columns(old.options);
+  if (columns.empty() || std::ranges::equal(columns, merge::version_columns(next.options), {},
+                                            &pg::Column::name, &pg::Column::name)) {
+    return;
+  }
+  const std::string earlier =
+      " FROM " + pg::sql_name(old.target) + " WHERE NOT (" +
+      merge::resolve_mechanics(old.options, old.target, pg::columns_of(old.view), {})
+          .current_rows_predicate() +
+      ")";
+  const pg::SnapshotScope snapshot;
+  if (pg::execute({"SELECT" + earlier + " LIMIT 1"}) == 0) return;
+  throw pg::Error(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                  "cannot change how " + describe(old.target) +
+                      " keeps history, because it holds earlier versions",
+                  "Copy those that you want to keep, and then run: DELETE" + earlier + ";");
+}
+
+void mention_unfilled_columns(const std::vector<pg::Column>& stored_before,
+                              const PlannedLoad& load) {
+  const merge::Mechanics& mechanics = load.mechanics;
+  if (mechanics.version_column.empty() && mechanics.on_change == merge::OnChange::kUpdate) return;
+  for (const std::string& name : load.target_names) {
+    if (pg::find_column(stored_before, name) != nullptr) continue;
+    pg::notice("new column " + pg::quoted(name) + " stays NULL in the stored rows of " +
+                   describe(load.target()),
+               "To fill it, reset that option for one run.",
+               mechanics.version_column.empty()
+                   ? "Under on_change => 'keep' no row is updated."
+                   : "Under version_column only a higher version updates a row.");
+  }
+}
+
 // What a unique index on the key covers. Empty for a bag.
 std::set<std::string> unique_columns(const Definition& definition) {
   const auto* key = pg::find_option<pg::OptionList>(definition.options, "key");
   if (key == nullptr) return {};
   std::vector<std::string> names = *key;
-  for (const pg::Column& managed : merge::managed_columns(definition.options)) {
+  for (const pg::Column& managed : merge::version_columns(definition.options)) {
     if (managed.not_null && managed.type == TIMESTAMPTZOID) names.push_back(managed.name);
   }
   const std::vector<pg::Column> stored = pg::columns_of(definition.target);
@@ -150,6 +185,8 @@ void alter_load(const Definition& old, const Alteration& request) {
   }
   const OwnerScope as_owner(next);
   give_to(next.view, GetUserId());
+  require_no_stranded_versions(old, next);
+  const std::vector<pg::Column> stored_before = pg::columns_of(old.target);
   if (request.query) fit_target_to_query(old, next.view);
   // A primary key that came from the old key says nothing about the new one.
   choose_key(next, !old.options.contains(kOwnsKeyIndex));
@@ -159,6 +196,7 @@ void alter_load(const Definition& old, const Alteration& request) {
   const std::shared_ptr<const PlannedLoad> load = cached_plan(next, {});
   require_rights(*load);
   mention_full_runs(*load);
+  mention_unfilled_columns(stored_before, *load);
   if (request.query || range_columns(old) != range_columns(next)) {
     forget_range_read(old.target);
     mention_blind_spots(*load);

@@ -17,6 +17,7 @@
 extern "C" {
 #include <catalog/catalog.h>
 #include <catalog/namespace.h>
+#include <catalog/partition.h>
 #include <utils/timestamp.h>
 #include <utils/varlena.h>
 }
@@ -32,6 +33,12 @@ struct TargetName {
 };
 
 TargetName resolve_target(const std::string& text) {
+  if (List* parts = NIL; !pg::call([&] {
+        return SplitIdentifierString(pstrdup(text.c_str()), '.', &parts) && parts != NIL;
+      })) {
+    throw pg::Error(ERRCODE_INVALID_NAME, "invalid name of a target: " + pg::quoted(text),
+                    "Write it as in SQL, such as mart.total or \"Net Sum\".");
+  }
   RangeVar* name =
       pg::call(makeRangeVarFromNameList,
                pg::call([&] { return textToQualifiedNameList(cstring_to_text(text.c_str())); }));
@@ -48,10 +55,26 @@ TargetName resolve_target(const std::string& text) {
   return {schema, name->relname, existing};
 }
 
+// Each load would undo the other's writes.
+void require_no_load_in_family(const merge::Target& target) {
+  std::vector<Oid> family = target.tables();
+  if (target.relation()->rd_rel->relispartition) {
+    std::ranges::copy(pg::oids(pg::call(get_partition_ancestors, target.oid())),
+                      std::back_inserter(family));
+  }
+  for (const Oid table : family) {
+    if (table == target.oid() || !find_definition(table)) continue;
+    throw pg::Error(
+        ERRCODE_DUPLICATE_OBJECT,
+        pg::quoted(pg::display_name(target.oid())) + " shares its rows with " + describe(table),
+        "Load either a partitioned table or its partitions.");
+  }
+}
+
 void prepare_adoption(Oid target) {
   pg::require_ownership(target);
   pg::lock_for_loading(target);
-  const merge::Target must_be_a_table(target);
+  require_no_load_in_family(merge::Target(target));
   const std::optional<Definition> other = find_definition(target);
   if (!other) return;
   if (!pg::relation_exists(other->view)) return drop_load(*other);

@@ -40,12 +40,17 @@ void compare_with_query(const PlannedLoad& load, const std::string& condition,
   const std::string name = pg::sql_identifier(pg::call(get_rel_name, load.target()));
   const std::string query = "SELECT * FROM " + pg::sql_name(load.definition.view) + " " + name +
                             (condition.empty() ? "" : " WHERE " + condition);
-  merge::diff(
+  const merge::Counts counts = merge::diff(
       {.target = load.target(),
        .mechanics = load.mechanics,
        .staging = {load.columns, [&](const pg::RowConsumer& row) { pg::execute({query}, row); }},
-       .scope = {.everything = condition.empty(), .predicate = condition}},
+       .scope = {.everything = condition.empty(), .predicate = condition},
+       .distrusts_hashes = true},
       consume);
+  if (counts.rejected == 0) return;
+  pg::warning("verify left out " + std::to_string(counts.rejected) +
+                  " of the query's rows, which " + describe(load.target()) + " rejects",
+              "The view incremental_load.rejects lists them after a run.");
 }
 
 void keep_matching(const pg::RowStore& differences, Oid target, const std::string& condition,

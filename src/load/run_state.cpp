@@ -33,6 +33,7 @@ void RunState::apply(merge::Staging staging, merge::Scope scope) {
        .force = options.force,
        .as_of = options.as_of,
        .run_id = run_id,
+       .distrusts_hashes = options.reload || advance.gap(),
        .retries_rejects = true});
 }
 

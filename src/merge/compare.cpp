@@ -184,6 +184,7 @@ class KeyedComparer : public Comparer {
     left_.extract(staged);
     right_.extract(other);
     if (layout_.hash == kNoColumn) return differs_in(Use::kCompared);
+    if (request_.distrusts_hashes && differs_in(Use::kCompared)) return true;
     // A missing or outdated hash is renewed, but not at the price of a false entry in the history.
     return differs_in(Use::kHash) &&
            (mechanics_.history == History::kNone || differs_in(Use::kCompared));

@@ -73,7 +73,7 @@ Version newest_entry(const Mechanics& mechanics, const Layout& layout, const Cha
   const std::vector<pg::Column> columns = layout.target_columns(layout.key);
   pg::RowStore keys("changed_keys", columns, store_memory_kb());
   Values key(keys.descriptor());
-  for (const Change change : {Change::kDelete, Change::kUpdate}) {
+  for (const Change change : kChanges) {
     if (stores.find(change) == nullptr) continue;
     stores.find(change)->for_each([&](TupleTableSlot* row) {
       for (int i = 0; i < std::ssize(layout.key); ++i) {

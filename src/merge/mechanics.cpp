@@ -392,6 +392,14 @@ std::optional<std::vector<std::string>> default_key(Oid target, const pg::Option
   return std::nullopt;
 }
 
+std::vector<pg::Column> version_columns(const pg::Options& options) {
+  pg::Options of_history = options;
+  std::erase_if(of_history, [](const auto& option) {
+    return option.first != "history" && option.first != "column_names";
+  });
+  return managed_columns(of_history);
+}
+
 std::vector<pg::Column> managed_columns(const pg::Options& options) {
   std::vector<pg::Column> columns;
   for (const Managed& managed : managed_of(options)) columns.push_back(managed.column);

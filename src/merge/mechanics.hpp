@@ -87,5 +87,7 @@ std::optional<std::vector<std::string>> default_key(Oid target, const pg::Option
 
 // The managed columns that the options call for, under the names that the options give.
 std::vector<pg::Column> managed_columns(const pg::Options& options);
+// Those of them that tell the versions of a key apart.
+std::vector<pg::Column> version_columns(const pg::Options& options);
 
 }  // namespace incremental_load::merge

@@ -48,7 +48,7 @@ Counts apply(const Request& request) {
   return comparison.counts();
 }
 
-void diff(const Request& request, const DifferenceConsumer& consume) {
+Counts diff(const Request& request, const DifferenceConsumer& consume) {
   Comparison comparison(request);
   const Layout& layout = comparison.layout();
   RowFormat key_format(layout, layout.key);
@@ -77,6 +77,7 @@ void diff(const Request& request, const DifferenceConsumer& consume) {
              deletes ? std::nullopt : pg::Value(jsonb(row_format, after)),
              updates ? pg::Value(pg::text_array_datum(changed)) : std::nullopt});
   });
+  return comparison.counts();
 }
 
 }  // namespace incremental_load::merge

@@ -48,6 +48,8 @@ struct Request {
   ChangeObserver observer = {};
   // An empty staging that would remove or close rows is an error, unless forced.
   bool distrusts_empty_staging = false;
+  // The columns are compared as well as their stored hash, which may be of other values.
+  bool distrusts_hashes = false;
   // For a load: a row that is rejected again is listed once, under the latest run.
   bool retries_rejects = false;
   // The hint of an error that a bad row raises.
@@ -72,6 +74,6 @@ Counts apply(const Request& request);
 // What apply() would write, thresholds or not: action text, key, old_row and new_row jsonb,
 // changed_columns text[]. Changes nothing.
 using DifferenceConsumer = std::function<void(const std::vector<pg::Value>&)>;
-void diff(const Request& request, const DifferenceConsumer& consume);
+Counts diff(const Request& request, const DifferenceConsumer& consume);
 
 }  // namespace incremental_load::merge

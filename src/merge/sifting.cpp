@@ -29,10 +29,13 @@ class Sieve {
         failed_(layout),
         reasons_("reasons", {{"reason", TEXTOID}}, store_memory_kb()) {}
 
-  void sift(const ChangeStores& changes) {
+  // Returns whether it has written or rejected any.
+  bool sift(const ChangeStores& changes, bool with_deletes) {
+    int64 tried = 0;
     for (const Change change : kChanges) {
       const pg::RowStore* rows = changes.find(change);
-      if (rows == nullptr) continue;
+      if (rows == nullptr || (change == Change::kDelete && !with_deletes)) continue;
+      tried += rows->size();
       rows->for_each([&](TupleTableSlot* row) {
         batch_.push_back({change});
         bytes_ += batch_.back().row.form(descriptor_, row->tts_values, row->tts_isnull).size;
@@ -40,6 +43,7 @@ class Sieve {
       });
     }
     flush();
+    return failed_.size() < tried;
   }
 
   const ChangeStores& failed() const { return failed_; }
@@ -135,15 +139,21 @@ Counts write_or_reject(const Writer& writer, const ChangeStores& changes, const 
                        Rejects& rejects) {
   Counts unwritten;
   std::unique_ptr<Sieve> last;
-  for (const ChangeStores* rest = &changes; rest->size() > 0; rest = &last->failed()) {
-    auto sieve = std::make_unique<Sieve>(writer, layout, changes.descriptor(), rejects, unwritten);
-    sieve->sift(*rest);
-    if (sieve->failed().size() == rest->size()) {
-      sieve->reject_failed();
-      break;
+  const auto sift_while_it_helps = [&](bool with_deletes) {
+    for (bool helps = true; helps;) {
+      auto sieve =
+          std::make_unique<Sieve>(writer, layout, changes.descriptor(), rejects, unwritten);
+      helps = sieve->sift(last ? last->failed() : changes, with_deletes);
+      last = std::move(sieve);
     }
-    last = std::move(sieve);
+  };
+  // A batch of deletes would cascade to rows that later ones delete or give another parent.
+  if (changes.find(Change::kDelete) != nullptr && writer.target_references_itself()) {
+    sift_while_it_helps(false);
+    unwritten.deleted += writer.write(changes, std::array{Change::kDelete}).deleted;
   }
+  sift_while_it_helps(true);
+  last->reject_failed();
   return unwritten;
 }
 

@@ -10,20 +10,26 @@ extern "C" {
 
 namespace incremental_load::merge {
 
-Counts Writer::write(const ChangeStores& stores) const {
+Counts Writer::write(const ChangeStores& stores, std::span<const Change> kinds) const {
   // A restricted operation may leave no trigger queued, and a row can be rejected only now.
   const bool checks_now =
       InSecurityRestrictedOperation() || request_.mechanics.on_bad_row == OnBadRow::kReject;
   Counts skipped;
   pg::run_trigger_batch(
       [&] {
-        for (const Change change : kChanges) {
+        for (const Change change : kinds) {
           const pg::RowStore* rows = stores.find(change);
           if (rows != nullptr) count_of(change, skipped) += write_kind(change, *rows);
         }
       },
       checks_now ? target_.tables() : std::vector<Oid>{});
   return skipped;
+}
+
+bool Writer::target_references_itself() const {
+  const List* keys = pg::call(RelationGetFKeyList, target_.relation());
+  return std::ranges::count(pg::elements<ForeignKeyCacheInfo>(keys), target_.oid(),
+                            &ForeignKeyCacheInfo::confrelid) > 0;
 }
 
 int64 Writer::write_kind(Change change, const pg::RowStore& rows) const {

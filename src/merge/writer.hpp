@@ -18,7 +18,9 @@ class Writer {
 
   // Foreign keys and AFTER triggers see all of these as one statement. Returns the changes that
   // the target's own triggers skipped.
-  Counts write(const ChangeStores& stores) const;
+  Counts write(const ChangeStores& stores, std::span<const Change> kinds = kChanges) const;
+
+  bool target_references_itself() const;
 
  private:
   int64 write_kind(Change change, const pg::RowStore& rows) const;

@@ -2,7 +2,7 @@
 
 #include "pg/plan_cache.hpp"
 #include "pg/scopes.hpp"
-#include "pg/skipped_trigger.hpp"
+#include "pg/skipped_triggers.hpp"
 
 extern "C" {
 #include <access/xact.h>
@@ -74,7 +74,7 @@ QueryDesc* start(PlannedStmt* statement, const Sql& sql, ParamListInfo parameter
   QueryDesc* query = CreateQueryDesc(statement, sql.text.c_str(), GetActiveSnapshot(),
                                      InvalidSnapshot, &receiver.server, parameters, environment, 0);
   ExecutorStart(query, flags);
-  SkippedTrigger::take_out_of(query->estate);
+  SkippedTriggers::take_out_of(query->estate);
   return query;
 }
 

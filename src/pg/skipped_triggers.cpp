@@ -1,4 +1,4 @@
-#include "pg/skipped_trigger.hpp"
+#include "pg/skipped_triggers.hpp"
 
 extern "C" {
 #include <commands/trigger.h>
@@ -8,21 +8,22 @@ extern "C" {
 namespace incremental_load::pg {
 namespace {
 
-Oid skipped = InvalidOid;
+std::set<Oid> skipped;
 
 }  // namespace
 
-SkippedTrigger::SkippedTrigger(Oid trigger) : outer_(std::exchange(skipped, trigger)) {}
+SkippedTriggers::SkippedTriggers(std::set<Oid> triggers)
+    : outer_(std::exchange(skipped, std::move(triggers))) {}
 
-SkippedTrigger::~SkippedTrigger() { skipped = outer_; }
+SkippedTriggers::~SkippedTriggers() { skipped = std::move(outer_); }
 
-void SkippedTrigger::take_out_of(EState* statement) {
+void SkippedTriggers::take_out_of(EState* statement) {
   const List* tables = statement->es_opened_result_relations;
   for (int i = 0; i < list_length(tables); ++i) {
     TriggerDesc* all = static_cast<ResultRelInfo*>(list_nth(tables, i))->ri_TrigDesc;
     if (all == nullptr) continue;
     for (Trigger& trigger : std::span(all->triggers, all->numtriggers)) {
-      if (trigger.tgoid != skipped) continue;
+      if (!skipped.contains(trigger.tgoid)) continue;
       trigger.tgenabled = TRIGGER_DISABLED;
       if (all->numtriggers > 1) continue;
       all->trig_insert_after_row = all->trig_update_after_row = all->trig_delete_after_row = false;
