@@ -96,5 +96,84 @@ SELECT rejected FROM incremental_load.create_load('typed',
     $$SELECT id, CASE id WHEN 1 THEN 'x' ELSE '7' END AS n FROM t$$, on_bad_row => 'reject');
 SELECT count(*) FROM incremental_load.verify('typed');
 
+-- A target's column that stops rounding, and a trigger that stops altering rows.
+CREATE TABLE rounded (id int PRIMARY KEY, third numeric(6, 1));
+SELECT inserted FROM incremental_load.create_load('rounded', 'SELECT id, round(n / 3.0, 3) AS third FROM t');
+ALTER TABLE rounded ALTER third TYPE numeric;
+SELECT updated, reason FROM incremental_load.run('rounded');
+CREATE FUNCTION blank() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN new.third = NULL; RETURN new; END';
+CREATE TRIGGER blank BEFORE INSERT ON rounded FOR EACH ROW EXECUTE FUNCTION blank();
+INSERT INTO t VALUES (5, 2, 50);
+SELECT inserted FROM incremental_load.run('rounded');
+DROP TRIGGER blank ON rounded;
+SELECT updated, reason FROM incremental_load.run('rounded');
+
+-- Writes that would not arrive.
+CREATE RULE nowhere AS ON UPDATE TO rounded DO INSTEAD NOTHING;
+SELECT incremental_load.run('rounded');
+DROP RULE nowhere ON rounded;
+CREATE ROLE regress_trust_owner;
+GRANT ALL ON SCHEMA load_trust TO regress_trust_owner;
+GRANT ALL ON t TO regress_trust_owner;
+ALTER TABLE rounded OWNER TO regress_trust_owner, ENABLE ROW LEVEL SECURITY;
+SELECT strategy FROM incremental_load.run('rounded');
+ALTER TABLE rounded FORCE ROW LEVEL SECURITY;
+SELECT incremental_load.run('rounded');
+DROP OWNED BY regress_trust_owner;
+DROP ROLE regress_trust_owner;
+
+-- Rows in an inheritance child of the target, and a trigger's row in a partition.
+SELECT keep('parent', 'TABLE t');
+CREATE TABLE child () INHERITS (parent);
+INSERT INTO child VALUES (9, 9, 9);
+SELECT step('parent');
+INSERT INTO child VALUES (9, 9, 9);
+SELECT step('parent');
+SELECT step('parent');
+CREATE FUNCTION echo() RETURNS trigger LANGUAGE plpgsql
+    AS 'BEGIN INSERT INTO noted (id) VALUES (-new.id); RETURN NULL; END';
+CREATE TRIGGER echo AFTER INSERT ON noted FOR EACH ROW WHEN (new.id > 0) EXECUTE FUNCTION echo();
+SELECT inserted FROM incremental_load.run('noted');
+
+-- What a query reads without showing it: defaults, types, operators and text search.
+CREATE FUNCTION is_past(n int, at timestamptz DEFAULT now()) RETURNS boolean IMMUTABLE RETURN to_timestamp(n) < at;
+SELECT keep('by_default', 'SELECT id, is_past(n => n) FROM t');
+SELECT keep('by_argument', $$SELECT id, is_past(n, '2000-01-01') FROM t$$);
+CREATE TYPE pair AS (a int, b int);
+SELECT keep('paired', 'SELECT id, to_jsonb(ROW(g, n)::pair) FROM t');
+ALTER TYPE pair RENAME ATTRIBUTE a TO z;
+SELECT step('paired');
+CREATE FUNCTION "next one"(int) RETURNS int IMMUTABLE RETURN $1 + 1;
+CREATE OPERATOR ## (RIGHTARG = int, FUNCTION = "next one");
+CREATE FUNCTION by_operator(int) RETURNS int IMMUTABLE RETURN ## $1;
+CREATE FUNCTION by_name(int) RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT "next one"($1)';
+SELECT keep(name, format('SELECT id, %s(n) FROM t', name)) FROM unnest('{by_operator, by_name}'::text[]) name;
+CREATE OR REPLACE FUNCTION "next one"(int) RETURNS int IMMUTABLE RETURN $1 + 2;
+SELECT step('by_operator'), step('by_name');
+CREATE TEXT SEARCH CONFIGURATION words (COPY = english);
+SELECT keep('searched', $$SELECT id, to_tsvector('words', 'dogs ' || n) FROM t$$);
+ALTER TEXT SEARCH CONFIGURATION words ALTER MAPPING FOR asciiword WITH simple;
+SELECT step('searched');
+SELECT keep('quoted', $$SELECT id, quote_ident('n' || n) FROM t$$);
+SET quote_all_identifiers = on;
+SELECT strategy FROM incremental_load.run('quoted');
+RESET quote_all_identifiers;
+
+-- A range load does not go back, and says so.
+CREATE VIEW shown AS SELECT id, n FROM t;
+SET client_min_messages = warning;
+SELECT inserted FROM incremental_load.create_load('marked', 'TABLE shown', watermark_column => 'id');
+CREATE OR REPLACE VIEW shown AS SELECT id, -n AS n FROM t;
+SELECT updated FROM incremental_load.run('marked');
+SELECT updated FROM incremental_load.run('marked', reload => true);
+RESET client_min_messages;
+
+-- The first rows of an index are no scan of their table.
+ANALYZE t;
+SELECT keep('latest', 'SELECT id FROM t ORDER BY id DESC LIMIT 2');
+SELECT keep('latest_of_one', 'SELECT id FROM t WHERE g = 1 ORDER BY id DESC LIMIT 2');
+INSERT INTO t VALUES (6, 1, 60);
+SELECT step('latest'), step('latest_of_one');
+
 SET client_min_messages = warning;
 DROP SCHEMA load_trust CASCADE;

@@ -205,8 +205,8 @@ int64 Advance::images(Channel channel) const {
   return found == images_.end() ? 0 : found->second;
 }
 
-void Advance::include(Interest interest) {
-  interests_.insert(std::move(interest));
+void Advance::include(Interests more) {
+  interests_.merge(more);
   subscribe(reader_, interests_);
   facts_ = observe(interests_);
 }

@@ -52,7 +52,7 @@ class Advance {
   bool is_empty() const { return images_.empty(); }
 
   // Adds a table that this transaction created, and that no one else can have written yet.
-  void include(Interest interest);
+  void include(Interests more);
 
   // Moves the bookmark to the end of the window, and prunes the log.
   void commit(pg::Options notes, bool keep_window = false);

@@ -18,14 +18,15 @@ std::vector<Member> members_of(Oid source, bool with_children) {
   std::vector<Oid> family = {source};
   if (pg::call(get_rel_relkind, source) == RELKIND_PARTITIONED_TABLE) {
     if (!with_children) return {};
-  } else if (with_children) {
+  } else if (with_children && pg::call(has_subclass, source)) {
     family = pg::oids(pg::call(find_all_inheritors, source, AccessShareLock, nullptr));
   }
   std::vector<Member> members;
   for (const Oid table : family) {
     Member& member = members.emplace_back(Member{{table}, {}});
     for (const pg::Column& column : columns) {
-      member.numbers.push_back(pg::call(get_attnum, table, column.name.c_str()));
+      member.numbers.push_back(table == source ? column.number
+                                               : pg::call(get_attnum, table, column.name.c_str()));
     }
   }
   return members;

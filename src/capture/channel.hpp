@@ -43,7 +43,6 @@ std::vector<Member> members_of(Oid source, bool with_children = true);
 
 // The columns that a reader needs of each channel. An update of no such column is not logged.
 using Interests = std::map<Channel, std::set<AttrNumber>>;
-using Interest = Interests::value_type;
 
 // Something that images cannot tell. The values are stored in the log.
 enum class Event : int16 {

@@ -3,12 +3,12 @@
 #include "capture/position.hpp"
 #include "capture/trigger_catalog.hpp"
 #include "pg/own_table.hpp"
+#include "pg/trigger_batch.hpp"
 #include "pg/type_definition.hpp"
 
 extern "C" {
 #include <access/xact.h>
 #include <commands/trigger.h>
-#include <utils/fmgrprotos.h>
 }
 
 namespace incremental_load::capture {
@@ -84,14 +84,6 @@ void observe_channel(Channel channel, const std::set<AttrNumber>& columns, Facts
   }
 }
 
-bool is_inside_trigger() {
-  return DatumGetInt32(pg::call([] {
-           LOCAL_FCINFO(info, 0);
-           InitFunctionCallInfoData(*info, nullptr, 0, InvalidOid, nullptr, nullptr);
-           return pg_trigger_depth(info);
-         })) > 0;
-}
-
 TransactionId last_catalog_writer(Oid table) {
   return pg::call([table] {
     HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(table));
@@ -143,7 +135,7 @@ void require_log_is_complete(const Interests& interests) {
       if (!pg::call(AfterTriggerPendingOnRel, table)) continue;
       // Deferred triggers are pending too, but then no statement has the table open.
       const pg::OpenRelation relation(table, NoLock);
-      if (relation->rd_refcnt == 1 && !is_inside_trigger()) continue;
+      if (relation->rd_refcnt == 1 && pg::trigger_depth() == 0) continue;
       throw pg::Error(
           ERRCODE_OBJECT_IN_USE,
           "cannot read the changes of " + describe(channel) + " inside a statement that writes it",

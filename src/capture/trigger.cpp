@@ -5,6 +5,7 @@
 #include "capture/subscription.hpp"
 #include "capture/trigger_catalog.hpp"
 #include "pg/scopes.hpp"
+#include "pg/trigger_batch.hpp"
 
 extern "C" {
 #include <access/detoast.h>
@@ -37,7 +38,7 @@ struct Layout {
 };
 
 std::unordered_map<Oid, Layout> layouts;
-Oid own_target = InvalidOid;
+OwnWrites::State own_writes;
 object_access_hook_type next_access_hook = nullptr;
 
 void on_table_changed(Datum /*argument*/, Oid table) {
@@ -143,17 +144,19 @@ void log_images(const Layout& layout, const TupleTableSlot* before, const TupleT
 }
 
 std::set<Oid> watching_triggers(Oid target) {
-  const Channel channel{target, Role::kTarget};
   std::set<Oid> triggers;
-  for (const Oid table : channel_tables(channel)) {
-    if (const auto trigger = find_trigger(table, channel)) triggers.insert(trigger->id);
+  for (const Member& member : members_of(target)) {
+    const Channel channel{member.channel.table, Role::kTarget};
+    for (const Oid table : channel_tables(channel)) {
+      if (const auto trigger = find_trigger(table, channel)) triggers.insert(trigger->id);
+    }
   }
   return triggers;
 }
 
 void note_outside_write(const Layout& layout, bool is_insert) {
-  if (layout.channel.table == own_target) {
-    const bool was_routed = is_insert && layout.written_table != own_target;
+  if (layout.channel.table == own_writes.target) {
+    const bool was_routed = is_insert && pg::trigger_depth() == own_writes.trigger_depth + 1;
     if (was_routed) return;
     pg::warning(
         "a foreign key or a trigger has changed " + describe(layout.channel) + " during its load",
@@ -194,9 +197,10 @@ void on_row_written(const TriggerData& trigger, Role role) {
 }
 
 OwnWrites::OwnWrites(Oid target)
-    : skipped_(watching_triggers(target)), outer_target_(std::exchange(own_target, target)) {}
+    : skipped_(watching_triggers(target)),
+      outer_(std::exchange(own_writes, {target, pg::trigger_depth()})) {}
 
-OwnWrites::~OwnWrites() { own_target = outer_target_; }
+OwnWrites::~OwnWrites() { own_writes = outer_; }
 
 void install_truncate_hook() {
   next_access_hook = std::exchange(object_access_hook, on_object_access);

@@ -17,6 +17,11 @@ void on_row_written(const TriggerData& trigger, Role role);
 // or a trigger does to it in turn is not.
 class OwnWrites {
  public:
+  struct State {
+    Oid target = InvalidOid;
+    int trigger_depth = 0;
+  };
+
   explicit OwnWrites(Oid target);
   OwnWrites(const OwnWrites&) = delete;
   OwnWrites& operator=(const OwnWrites&) = delete;
@@ -24,7 +29,7 @@ class OwnWrites {
 
  private:
   pg::SkippedTriggers skipped_;
-  Oid outer_target_;
+  State outer_;
 };
 
 // A TRUNCATE normally shows as new storage, except on a table whose storage is already new in this

@@ -12,10 +12,19 @@ namespace {
 
 constexpr const char* kTable = "load_definition";
 
-constexpr std::array kPinnedSettings = {
-    "TimeZone",     "timezone_abbreviations",     "DateStyle",   "IntervalStyle",
-    "bytea_output", "extra_float_digits",         "lc_monetary", "lc_numeric",
-    "lc_time",      "default_text_search_config", "xmlbinary",   "xmloption"};
+constexpr std::array kPinnedSettings = {"TimeZone",
+                                        "timezone_abbreviations",
+                                        "DateStyle",
+                                        "IntervalStyle",
+                                        "bytea_output",
+                                        "extra_float_digits",
+                                        "lc_monetary",
+                                        "lc_numeric",
+                                        "lc_time",
+                                        "default_text_search_config",
+                                        "xmlbinary",
+                                        "xmloption",
+                                        "quote_all_identifiers"};
 
 pg::OwnTable::Search of_target(Oid target) {
   return {"load_definition_pkey", {{"target", ObjectIdGetDatum(target)}}};

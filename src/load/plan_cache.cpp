@@ -49,8 +49,8 @@ void watch_catalogs() {
   if (std::exchange(is_watching, true)) return;
   pg::call([] {
     CacheRegisterRelcacheCallback(on_relation_changed, 0);
-    for (const int cache :
-         {PROCOID, TYPEOID, ENUMOID, OPEROID, COLLOID, NAMESPACEOID, AUTHOID, AUTHMEMROLEMEM}) {
+    for (const int cache : {PROCOID, TYPEOID, ENUMOID, OPEROID, COLLOID, NAMESPACEOID, AUTHOID,
+                            AUTHMEMROLEMEM, TSCONFIGOID, TSCONFIGMAP, TSDICTOID}) {
       CacheRegisterSyscacheCallback(cache, on_catalog_changed, 0);
     }
   });

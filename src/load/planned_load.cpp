@@ -1,6 +1,7 @@
 #include "load/planned_load.hpp"
 
 #include "load/stage_tables.hpp"
+#include "load/target_rules.hpp"
 #include "merge/layout.hpp"
 #include "merge/target_setup.hpp"
 #include "pg/values.hpp"
@@ -52,6 +53,7 @@ class LoadPlanner {
   PlannedLoad run() && {
     Query* query = reader::expand_view(load_.definition.view);
     load_.survey = reader::survey(query);
+    require_writes_arrive(load_.target());
     match_target();
     const Reading reading = try_reading(query, types_, tables_);
     examine_key(reading);
@@ -205,7 +207,8 @@ class LoadPlanner {
     std::string stored;
     for (const pg::Column& column : target_columns_) {
       if (std::ranges::count(load_.target_names, column.name) == 0) continue;
-      stored += std::to_string(column.number) + ":" + std::to_string(column.type) + " ";
+      stored += std::to_string(column.number) + ":" + std::to_string(column.type) + ":" +
+                std::to_string(column.typmod) + ":" + std::to_string(column.collation) + " ";
     }
     // A part may rely on a constraint that the rows at the bookmark did not meet yet.
     std::string parts;
@@ -214,6 +217,8 @@ class LoadPlanner {
         {"query", load_.survey.fingerprint,
          "the query, or a view, function or type that it uses, has changed"},
         {"target", pg::digest(stored), "a column of the target was replaced or changed its type"},
+        {"before", pg::digest(before_triggers_of(load_.target())),
+         "a BEFORE trigger of the target, which can alter or skip rows, has changed"},
         {"plan", pg::digest(parts),
          "the load is kept in another way now, since its sources' constraints, indexes or sizes "
          "have changed"}};

@@ -6,6 +6,7 @@
 #include "load/progress.hpp"
 #include "load/stage_tables.hpp"
 #include "pg/settings.hpp"
+#include "plan/stages.hpp"
 
 namespace incremental_load::load {
 namespace {
@@ -63,7 +64,7 @@ class PartRefresher {
   void refresh(plan::DriverSets further) {
     const std::optional<std::string> reason = try_incrementally(std::move(further));
     if (!reason) return;
-    if (plan::reads_tables(part_.query.op)) run_.note_full(*reason);
+    if (plan::scans_tables(part_.query.op)) run_.note_full(*reason);
     recompute();
   }
 

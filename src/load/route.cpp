@@ -1,6 +1,7 @@
 #include "load/route.hpp"
 
 #include "load/indexes.hpp"
+#include "plan/stages.hpp"
 
 namespace incremental_load::load {
 
@@ -22,7 +23,7 @@ void Route::follow(const plan::Part& part, const std::set<plan::SourcePtr>& chan
     }
   });
   auto rehearsal = std::make_unique<const plan::Rehearsal>(part, changed);
-  if (rehearsal->refresh().recomputes && usual != changed && plan::reads_tables(part.query.op)) {
+  if (rehearsal->refresh().recomputes && usual != changed && plan::scans_tables(part.query.op)) {
     value_reaches_all_ = true;
     rehearsal = std::make_unique<const plan::Rehearsal>(part, usual);
   }
@@ -41,7 +42,7 @@ std::string Route::method() const {
 
 bool Route::is_full() const {
   return std::ranges::any_of(legs_, [](const Leg& leg) {
-    return leg.rehearsal->refresh().recomputes && plan::reads_tables(leg.part->query.op);
+    return leg.rehearsal->refresh().recomputes && plan::scans_tables(leg.part->query.op);
   });
 }
 

@@ -34,6 +34,7 @@ class Runner {
          std::optional<capture::Bookmark> bookmark, TimestampTz started_at)
       : load_(load),
         stages_were_stale_(bookmark && bookmark->notes.contains(kStagesAreStale)),
+        own_change_(bookmark ? capture::first_change(bookmark->facts, load.facts) : std::nullopt),
         advance_(load.target(), std::move(bookmark), find_watched(options), load.facts),
         run_{load,
              options,
@@ -46,6 +47,7 @@ class Runner {
     if (load_.range) {
       drop_stages_except(load_.target(), {});
       refresh_range(run_);
+      warn_of_stale_rows();
     } else if (const std::optional<std::string> reason = reason_for_full()) {
       recompute(*reason);
     } else if (has_work()) {
@@ -61,19 +63,26 @@ class Runner {
   }
 
  private:
-  capture::Interest watch(Oid table) const {
-    const capture::Channel channel{table, capture::Role::kTarget};
-    if (table == load_.target()) return {channel, load_.watched_columns};
-    std::set<AttrNumber> all;
-    for (const pg::Column& column : pg::columns_of(table)) all.insert(column.number);
-    return {channel, all};
+  // With its inheritance children, whose rows a run compares too.
+  capture::Interests watch(Oid table) const {
+    const std::vector<pg::Column> columns = pg::columns_of(table);
+    capture::Interests interests;
+    for (const capture::Member& member : capture::members_of(table)) {
+      std::set<AttrNumber>& numbers = interests[{member.channel.table, capture::Role::kTarget}];
+      for (size_t i = 0; i < columns.size(); ++i) {
+        if (table != load_.target() || load_.watched_columns.contains(columns[i].number)) {
+          numbers.insert(member.numbers[i]);
+        }
+      }
+    }
+    return interests;
   }
 
   // The sources, and the tables that must be written by this load alone.
   capture::Interests find_watched(const RunOptions& options) {
     capture::Interests interests = load_.interests;
     if (!load_.is_tracked) return interests;
-    if (!options.target_is_new) interests.insert(watch(load_.target()));
+    if (!options.target_is_new) interests.merge(watch(load_.target()));
     for (const plan::Part& part : load_.parts) {
       if (!part.stage) continue;
       const Oid stage = find_stage(*part.stage);
@@ -81,7 +90,7 @@ class Runner {
       if (!OidIsValid(stage)) continue;
       give_to(stage, load_.owner);
       stages_.insert(stage);
-      interests.insert(watch(stage));
+      interests.merge(watch(stage));
     }
     return interests;
   }
@@ -131,6 +140,14 @@ class Runner {
     run_.apply_whole_query();
   }
 
+  // A range load never turns full by itself.
+  void warn_of_stale_rows() const {
+    if (!own_change_ || run_.result.strategy == "full") return;
+    pg::warning("rows before the range of " + describe(load_.target()) + " may be out of date",
+                "Run it with reload => true to read them again.",
+                "Since the last run, " + *own_change_ + ".");
+  }
+
   void finish() {
     if (run_.options.target_is_new && load_.is_tracked) created_.push_back(load_.target());
     for (const Oid table : created_) advance_.include(watch(table));
@@ -149,6 +166,8 @@ class Runner {
   bool lacks_stage_ = false;
   bool stages_were_stale_;
   bool stages_are_stale_ = false;
+  // What has changed about the query or the target since the last run.
+  std::optional<std::string> own_change_;
   capture::Advance advance_;
   RunState run_;
 };

@@ -58,6 +58,14 @@ void set_constraints(List* names, bool deferred) {
 
 }  // namespace
 
+int trigger_depth() {
+  return DatumGetInt32(call([] {
+    LOCAL_FCINFO(info, 0);
+    InitFunctionCallInfoData(*info, nullptr, 0, InvalidOid, nullptr, nullptr);
+    return pg_trigger_depth(info);
+  }));
+}
+
 void run_trigger_batch(const std::function<void()>& body, const std::vector<Oid>& check_now) {
   const Deferrable constraints = deferrable_constraints(check_now);
   call([] { AfterTriggerBeginQuery(); });

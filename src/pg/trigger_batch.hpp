@@ -9,4 +9,7 @@ namespace incremental_load::pg {
 // they queued. The deferrable constraints of the tables in `check_now` are checked then too.
 void run_trigger_batch(const std::function<void()>& body, const std::vector<Oid>& check_now);
 
+// How many triggers are running, one inside the other.
+int trigger_depth();
+
 }  // namespace incremental_load::pg

@@ -19,7 +19,8 @@ struct Attribute {
   bool not_null = false;
   // How many rows a lookup by it finds. Unknown unless an index starts with it.
   double rows_per_value = kUnknownRows;
-  bool is_indexed = false;
+  // An index gives the rows in its order, with NULL as the highest value.
+  bool is_sorted = false;
 };
 
 struct Source {

@@ -44,6 +44,16 @@ const Attribute* attribute_of(const OpPtr& op, const Column& column) {
   return is_row_by_row(*op) ? attribute_of(op->input(), column) : nullptr;
 }
 
+// A filter, or many ties, could make the scan of the index a long one.
+bool comes_sorted(const OpPtr& op, const SortKeys& order) {
+  constexpr double kMostTies = 1000;
+  if (order.empty() || has_filter(op)) return false;
+  const Attribute* first = attribute_of(op, order.front().column);
+  const std::string& direction = order.front().direction;
+  return first != nullptr && first->is_sorted && first->rows_per_value <= kMostTies &&
+         (direction == "ASC NULLS LAST" || direction == "DESC NULLS FIRST");
+}
+
 Columns needed_first(const Op& op, const ColumnSet& needed) {
   Columns columns = as_list(needed);
   for (const Column& column : op.columns - needed) {
@@ -62,6 +72,15 @@ Columns then(Columns first, const Columns& rest) {
 }  // namespace
 
 bool ends_in_opaque(const OpPtr& op) { return is_opaque(*base_of(op)); }
+
+bool scans_tables(const OpPtr& op) {
+  check_depth();
+  if (const auto* node = op->as<Scan>()) return node->source->kind == Source::Kind::kTable;
+  const auto* limit = op->as<Order>();
+  if (limit != nullptr && limit->count && is_opaque(*op) && comes_sorted(op->input(), limit->keys))
+    return false;
+  return std::ranges::any_of(op->inputs, scans_tables);
+}
 
 bool is_linear(const OpPtr& op) {
   check_depth();
@@ -106,7 +125,7 @@ OpPtr Stages::stage_if_it_pays(const OpPtr& op, const ColumnSet& needed, const S
     const bool needs_index = !order.empty() && first == nullptr && !has_parameters(op);
     return needs_index ? stage(op, needed) : op;
   }
-  if (first != nullptr && first->is_indexed) return op;
+  if (comes_sorted(op, order)) return op;
   const bool is_a_copy =
       !has_filter(op) && order.empty() &&
       base_of(prune(op, needed))->columns.size() == table->source->attributes.size();

@@ -36,6 +36,8 @@ class Stages {
 
 // Under filters and projections it is an operator that every change reaches as a whole.
 bool ends_in_opaque(const OpPtr& op);
+// Whether running it whole reads more of the users' tables than the first rows of an index.
+bool scans_tables(const OpPtr& op);
 bool is_linear(const OpPtr& op);
 
 }  // namespace incremental_load::plan

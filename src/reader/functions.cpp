@@ -3,13 +3,16 @@
 #include <array>
 
 #include "pg/catalog_scan.hpp"
+#include "pg/type_definition.hpp"
 #include "pg/values.hpp"
 
 extern "C" {
 #include <access/transam.h>
 #include <catalog/pg_aggregate.h>
 #include <catalog/pg_depend.h>
+#include <catalog/pg_operator.h>
 #include <catalog/pg_proc.h>
+#include <optimizer/optimizer.h>
 #include <utils/catcache.h>
 #include <utils/regproc.h>
 }
@@ -110,6 +113,12 @@ void add_named_in(const std::string& text, std::vector<Oid>& functions) {
     }
     start = std::find_if(end, text.end(), is_letter);
   }
+  for (size_t open = text.find('"'); open != std::string::npos;) {
+    const size_t close = text.find('"', open + 1);
+    if (close != std::string::npos && close - open <= NAMEDATALEN)
+      words.insert(text.substr(open + 1, close - open - 1));
+    open = close;
+  }
   for (const std::string& word : words) {
     CatCList* list = pg::call(
         [&] { return SearchSysCacheList1(PROCNAMEARGSNSP, CStringGetDatum(word.c_str())); });
@@ -168,6 +177,9 @@ std::string definition_of(Oid function, std::vector<Oid>& called) {
       [&](HeapTuple row) {
         const auto& link = *reinterpret_cast<Form_pg_depend>(GETSTRUCT(row));
         if (link.refclassid == ProcedureRelationId) called.push_back(link.refobjid);
+        if (link.refclassid == OperatorRelationId)
+          called.push_back(pg::call(get_opcode, link.refobjid));
+        if (link.refclassid == TypeRelationId) text += pg::definition_of_type(link.refobjid).text;
       });
   return text;
 }
@@ -207,6 +219,21 @@ std::vector<Oid> functions_of(Node* node) {
     std::ranges::copy(as_users_aggregate(function).functions, std::back_inserter(functions));
   }
   return functions;
+}
+
+std::vector<Node*> default_arguments(Node* node) {
+  const auto* call = INCREMENTAL_LOAD_AS(FuncExpr, node);
+  if (call == nullptr || is_built_in(call->funcid)) return {};
+  std::vector<Node*> arguments = pg::elements<Node>(pg::call([call] {
+    HeapTuple function = SearchSysCacheCopy1(PROCOID, ObjectIdGetDatum(call->funcid));
+    if (function == nullptr) return NIL;
+    return expand_function_arguments(call->args, false, call->funcresulttype, function);
+  }));
+  for (Node* given : pg::elements<Node>(call->args)) {
+    const auto* named = INCREMENTAL_LOAD_AS(NamedArgExpr, given);
+    std::erase(arguments, named != nullptr ? as_node(named->arg) : given);
+  }
+  return arguments;
 }
 
 bool is_built_in(Oid object) { return object < FirstUnpinnedObjectId; }

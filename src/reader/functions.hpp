@@ -15,6 +15,9 @@ std::string untrackable_function(Node* node);
 // The functions that the node itself calls.
 std::vector<Oid> functions_of(Node* node);
 
+// Those that a call of a user's function leaves out.
+std::vector<Node*> default_arguments(Node* node);
+
 bool is_built_in(Oid object);
 std::string function_name(Oid function);
 

@@ -5,6 +5,7 @@
 #include "pg/type_definition.hpp"
 #include "pg/values.hpp"
 #include "reader/functions.hpp"
+#include "reader/text_search.hpp"
 
 extern "C" {
 #include <catalog/catalog.h>
@@ -17,6 +18,15 @@ namespace {
 
 constexpr const char* kUseRangeLoad = "Give the load a watermark_column or a window_column.";
 
+// Any other expression has a built-in type, or that of an operand.
+bool brings_a_type(const Node* node) {
+  constexpr std::array kKinds = {T_Var,         T_Const,           T_FuncExpr,
+                                 T_OpExpr,      T_Aggref,          T_WindowFunc,
+                                 T_RowExpr,     T_ArrayExpr,       T_RelabelType,
+                                 T_CoerceViaIO, T_ArrayCoerceExpr, T_ConvertRowtypeExpr};
+  return std::ranges::count(kKinds, nodeTag(node)) > 0;
+}
+
 class Surveyor {
  public:
   Survey run(Query* query) {
@@ -25,6 +35,7 @@ class Surveyor {
       return true;
     });
     definitions_ += pg::call(nodeToString, static_cast<const void*>(query));
+    if (std::ranges::any_of(functions_, may_search_text)) definitions_ += text_search_definitions();
     survey_.fingerprint = pg::digest(definitions_ + function_definitions(functions_));
     return survey_;
   }
@@ -35,9 +46,13 @@ class Surveyor {
       for (const auto* entry : pg::elements<RangeTblEntry>(query->rtable)) visit(*query, *entry);
       return;
     }
-    if (IsA(node, Var) || IsA(node, Const) || IsA(node, FuncExpr) || IsA(node, CoerceViaIO)) {
-      add_type(pg::call(exprType, static_cast<const Node*>(node)));
+    if (brings_a_type(node)) add_type(pg::call(exprType, static_cast<const Node*>(node)));
+    // Generated SQL has its name, which a rename can give to another.
+    if (const auto* name = INCREMENTAL_LOAD_AS(Const, node);
+        name != nullptr && name->consttype == REGCLASSOID && !name->constisnull) {
+      survey_.relations.insert(DatumGetObjectId(name->constvalue));
     }
+    for (Node* argument : default_arguments(node)) visit_default(argument);
     survey_.reads_clock |= reads_clock(node);
     for (const Oid function : functions_of(node)) functions_.insert(function);
     if (const std::string what = untrackable_function(node); !what.empty()) {
@@ -46,6 +61,18 @@ class Surveyor {
             "them in the query instead.",
             true);
     }
+  }
+
+  // The server adds it only when it plans, so the reader never sees it.
+  void visit_default(Node* argument) {
+    walk(argument, [this](Node* node, int) {
+      if (reads_clock(node)) {
+        block("the query uses a function whose default argument reads the clock",
+              "Pass that argument in the query.", true);
+      }
+      visit(node);
+      return true;
+    });
   }
 
   void visit(const Query& query, const RangeTblEntry& entry) {

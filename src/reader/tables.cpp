@@ -33,6 +33,12 @@ void for_each_whole_index(const pg::OpenRelation& table,
   }
 }
 
+bool has_usual_order(Relation index) {
+  const int16 order = index->rd_indoption[0];
+  return index->rd_rel->relam == BTREE_AM_OID &&
+         (order == 0 || order == (INDOPTION_DESC | INDOPTION_NULLS_FIRST));
+}
+
 // The positions of a unique index's columns, if no two rows can ever agree on them.
 std::optional<std::vector<size_t>> key_of(Relation index, const std::vector<pg::Column>& columns) {
   const FormData_pg_index& form = *index->rd_index;
@@ -99,8 +105,10 @@ plan::SourcePtr Tables::get(Oid relation, bool with_children, Types& types) {
                                   column.number, column.not_null});
   }
   std::set<AttrNumber> indexed;
+  std::set<AttrNumber> sorted;
   for_each_whole_index(table, [&](Relation index) {
     indexed.insert(index->rd_index->indkey.values[0]);
+    if (has_usual_order(index)) sorted.insert(index->rd_index->indkey.values[0]);
     if (auto key = key_of(index, columns); key && constraints_hold) source->keys.push_back(*key);
   });
 
@@ -115,7 +123,7 @@ plan::SourcePtr Tables::get(Oid relation, bool with_children, Types& types) {
         answer = rows ? std::to_string(std::max<int64>(1, std::llround(*rows))) : kNoStatistics;
       }
     }
-    attribute.is_indexed = answer != kNoIndex;
+    attribute.is_sorted = answer != kNoIndex && sorted.contains(number);
     if (answer != kNoIndex && answer != kNoStatistics) attribute.rows_per_value = std::stod(answer);
   }
   return source;
