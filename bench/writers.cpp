@@ -110,7 +110,7 @@ void pgbench(Context& context) {
     std::map<int, std::vector<double>> rates;
     std::array turns = {0, 1, 10};
     for (int round = 0; round < 9; ++round) {
-      std::ranges::rotate(turns, turns.begin() + 1);
+      std::rotate(turns.begin(), turns.begin() + 1, turns.end());
       for (const int loads : turns) {
         rates[loads].push_back(transactions_per_second(database(loads), commit, seconds));
       }
