@@ -1,5 +1,6 @@
 #include "load/indexes.hpp"
 
+#include "pg/own_ddl.hpp"
 #include "pg/query.hpp"
 #include "plan/rehearsal.hpp"
 
@@ -27,11 +28,22 @@ bool is_served(Oid table, const plan::Lookup& lookup) {
   });
 }
 
-// An index is an aid, so one that cannot be built, as on very long values, is done without.
+std::string hash_index(Oid table, const plan::Lookup::Key& key) {
+  return "CREATE INDEX ON " + pg::sql_name(table) + " USING hash (" + key.sql + ")";
+}
+
+// An index is an aid, so one that cannot be built is done without.
 void try_to_index(Oid table, const plan::Lookup& lookup) {
-  if (const std::optional<std::string> command = missing_index(table, lookup)) {
-    pg::try_subtransaction([&] { pg::execute_utility(*command); });
-  }
+  const auto fails = [](const std::string& command) {
+    return pg::try_subtransaction([&] { pg::execute_utility(command); }).has_value();
+  };
+  const std::optional<std::string> command = missing_index(table, lookup);
+  if (!command || !fails(*command) || lookup.needs_order) return;
+  // Unlike a B-tree, a hash index takes values of any length.
+  const auto key = std::ranges::find_if(lookup.keys, [](const plan::Lookup::Key& each) {
+    return !each.type->is_short && each.type->is_hashable;
+  });
+  if (key != lookup.keys.end()) fails(hash_index(table, *key));
 }
 
 std::vector<plan::Lookup> lookups_by_drivers(const PlannedLoad& load, const plan::Part& part) {
@@ -52,7 +64,6 @@ std::vector<plan::Lookup> lookups_by_drivers(const PlannedLoad& load, const plan
 
 std::optional<std::string> missing_index(Oid table, const plan::Lookup& lookup) {
   if (lookup.keys.empty() || is_served(table, lookup)) return std::nullopt;
-  const std::string start = "CREATE INDEX ON " + pg::sql_name(table);
   // A B-tree would refuse a long value, and with it the write that brings one.
   const bool has_short = std::ranges::any_of(lookup.keys, [](const plan::Lookup::Key& key) {
     return key.type->is_short && key.type->is_sortable;
@@ -73,9 +84,10 @@ std::optional<std::string> missing_index(Oid table, const plan::Lookup& lookup) 
   const plan::Lookup::Key& first = lookup.keys.front();
   if ((keys.empty() || (!lookup.source && !has_short && !lookup.needs_order)) &&
       first.type->is_hashable) {
-    return start + " USING hash (" + first.sql + ")";
+    return hash_index(table, first);
   }
-  return keys.empty() ? std::nullopt : std::optional(start + " (" + pg::join(keys, ", ") + ")");
+  if (keys.empty()) return std::nullopt;
+  return "CREATE INDEX ON " + pg::sql_name(table) + " (" + pg::join(keys, ", ") + ")";
 }
 
 plan::Lookup lookup_by(const PlannedLoad& load, const plan::Part& part,
@@ -98,6 +110,12 @@ void index_target(const PlannedLoad& load) {
   for (const plan::Lookup& lookup : lookups_by_drivers(load, load.parts.back())) {
     try_to_index(load.target(), lookup);
   }
+}
+
+void unindex_stage(Oid stage) {
+  const std::vector<Oid> indexes =
+      pg::oids(pg::call(RelationGetIndexList, pg::OpenRelation(stage, AccessShareLock).get()));
+  for (const Oid index : indexes) pg::execute_own_ddl("DROP INDEX " + pg::sql_name(index));
 }
 
 void index_stage(const PlannedLoad& load, const plan::Part& part, Oid stage) {

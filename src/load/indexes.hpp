@@ -16,5 +16,6 @@ plan::Lookup lookup_by(const PlannedLoad& load, const plan::Part& part,
 void index_target(const PlannedLoad& load);
 // For its own upkeep and for the parts that read it.
 void index_stage(const PlannedLoad& load, const plan::Part& part, Oid stage);
+void unindex_stage(Oid stage);
 
 }  // namespace incremental_load::load

@@ -1,6 +1,7 @@
 #include "load/planned_load.hpp"
 
 #include "load/stage_tables.hpp"
+#include "load/stored_values.hpp"
 #include "load/target_rules.hpp"
 #include "merge/layout.hpp"
 #include "merge/target_setup.hpp"
@@ -13,8 +14,6 @@
 
 namespace incremental_load::load {
 namespace {
-
-using Family = plan::Type::Family;
 
 // The query in the algebra, or why it cannot be.
 struct Reading {
@@ -30,19 +29,6 @@ Reading try_reading(Query* query, reader::Types& types, reader::Tables& tables) 
   if (!error) return reading;
   const bool is_explained = error->sqlstate() == ERRCODE_FEATURE_NOT_SUPPORTED;
   return {std::nullopt, (is_explained ? "" : "the query could not be read: ") + error->message()};
-}
-
-// Whether values that differ in the query differ in the target, and compare with those there.
-bool keeps_values(const pg::Column& from, const pg::Column& to, reader::Types& types) {
-  if (from.collation != to.collation &&
-      !(reader::is_deterministic(from.collation) && reader::is_deterministic(to.collation))) {
-    return false;
-  }
-  if (from.type == to.type && (to.typmod < 0 || to.typmod == from.typmod)) return true;
-  const Family before = types.get(from.type, from.typmod, from.collation)->family;
-  const Family after = types.get(to.type, to.typmod, to.collation)->family;
-  return (before == Family::kText && after == Family::kText) ||
-         (before == Family::kInteger && (after == Family::kInteger || after == Family::kNumeric));
 }
 
 class LoadPlanner {
@@ -107,8 +93,12 @@ class LoadPlanner {
     load_.is_stored_as_is.resize(load_.columns.size());
     for (const auto& match :
          merge::match_columns(load_.target(), load_.columns, mechanics.managed)) {
+      const pg::Column& given = load_.columns[match.staging_index];
+      const std::optional<int> limit = tighter_length_limit(given, match.target);
+      const bool was_trimmed = limit && tables_.statistics().contains(trimming_note(given));
       load_.is_stored_as_is[match.staging_index] =
-          keeps_values(load_.columns[match.staging_index], match.target, types_);
+          keeps_values(given, match.target) && !was_trimmed;
+      if (limit && !was_trimmed) load_.length_limits.emplace(match.staging_index, *limit);
       if (std::ranges::count(mechanics.ignore_columns, match.target.name) == 0 &&
           std::ranges::count(mechanics.keep_columns, match.target.name) == 0) {
         load_.watched_columns.insert(match.target.number);

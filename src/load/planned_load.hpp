@@ -25,6 +25,8 @@ struct PlannedLoad {
   std::vector<std::string> target_names = {};
   // For each, whether the target keeps its values apart and can compare them with the query's.
   std::vector<bool> is_stored_as_is = {};
+  // By position, the lengths beyond which the target would cut spaces off, as it has not so far.
+  std::map<size_t, int> length_limits = {};
   merge::Mechanics mechanics = {};
   // The target's columns in which a full run would undo an update from outside.
   std::set<AttrNumber> watched_columns = {};

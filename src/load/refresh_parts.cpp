@@ -154,11 +154,21 @@ std::vector<Oid> refresh_in_full(RunState& run) {
   std::vector<Oid> created;
   for (const plan::Part& part : run.load.parts) {
     if (!part.stage) break;
-    const bool is_new = !OidIsValid(find_stage(*part.stage));
-    const Oid stage =
-        is_new ? created.emplace_back(create_stage(run.load, part)) : find_stage(*part.stage);
-    write_stage(part, stage, workspace.staging({part.query}, pg::columns_of(stage)), {}, {});
-    if (is_new) index_stage(run.load, part, stage);
+    Oid stage = find_stage(*part.stage);
+    const auto write = [&] {
+      write_stage(part, stage, workspace.staging({part.query}, pg::columns_of(stage)), {}, {});
+    };
+    if (!OidIsValid(stage)) {
+      stage = created.emplace_back(create_stage(run.load, part));
+    } else if (const std::optional<pg::Error> error = pg::try_subtransaction(write)) {
+      if (error->sqlstate() != ERRCODE_PROGRAM_LIMIT_EXCEEDED) throw pg::Error(*error);
+      // A value has come that is too long for a B-tree, so the indexes are chosen anew.
+      unindex_stage(stage);
+    } else {
+      continue;
+    }
+    write();
+    index_stage(run.load, part, stage);
   }
   recompute_target(run, workspace);
   return created;

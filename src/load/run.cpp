@@ -151,7 +151,7 @@ class Runner {
   void finish() {
     if (run_.options.target_is_new && load_.is_tracked) created_.push_back(load_.target());
     for (const Oid table : created_) advance_.include(watch(table));
-    pg::Options notes = {{kStatistics, load_.statistics}};
+    pg::Options notes = {{kStatistics, run_.statistics}};
     if (stages_are_stale_) notes[kStagesAreStale] = "";
     advance_.commit(std::move(notes));
     merge::Result& result = run_.result;

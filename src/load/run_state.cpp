@@ -2,6 +2,7 @@
 
 #include "capture/trigger.hpp"
 #include "load/progress.hpp"
+#include "load/stored_values.hpp"
 #include "merge/retry.hpp"
 #include "merge/scope_set.hpp"
 
@@ -20,6 +21,7 @@ std::optional<plan::Positions> positions_in(const PlannedLoad& load, const pg::R
 }  // namespace
 
 void RunState::apply(merge::Staging staging, merge::Scope scope) {
+  staging = noting_trimmed(std::move(staging), load, statistics);
   staging.keys_are_unique = load.key_is_proven;
   if (run_id == 0) run_id = merge::next_run_id();
   for (const pg::RowStore* set : scope.sets) result.driver_keys += set->size();

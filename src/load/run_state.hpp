@@ -12,6 +12,8 @@ struct RunState {
   const RunOptions& options;
   const capture::Advance& advance;
   merge::Result result;
+  // For the next run's plan.
+  pg::OptionMap statistics = load.statistics;
   int64 run_id = 0;
   // An error from here on is about the target's rows, and recomputing would only repeat it.
   bool is_writing_target = false;

@@ -80,6 +80,13 @@ bool compares_by_index(Oid indexed, Oid given) {
   });
 }
 
+std::string by_operator(const std::string& left, Oid left_type, const std::string& right,
+                        Oid right_type) {
+  return left + pg::sql_operand_cast(left_type) + " " +
+         pg::sql_operator(pg::equality_operator(left_type)) + " " + right +
+         pg::sql_operand_cast(right_type);
+}
+
 std::string match_condition(const pg::Column& column, const pg::Column& given) {
   const std::string stored = "t." + pg::sql_identifier(column.name);
   std::string value = "s." + pg::sql_identifier(given.name);
@@ -88,7 +95,7 @@ std::string match_condition(const pg::Column& column, const pg::Column& given) {
     value = "(" + value + " COLLATE " + pg::sql_collation(column.collation) + ")";
   }
   if (column.type == given.type) return sql_equals(stored, value, column.type);
-  return stored + " " + pg::sql_operator(pg::equality_operator(column.type)) + " " + value;
+  return by_operator(stored, column.type, value, given.type);
 }
 
 // Plans are cached by their text, so naming the table's size renews them as it grows.
@@ -131,6 +138,7 @@ std::string sql_equals(const std::string& left, const std::string& right, Oid ty
                     "could not identify an equality operator for type " + pg::sql_type(type),
                     "Leave " + left + " out of the key and the scope.");
   }
+  if (!pg::sql_operand_cast(type).empty()) return by_operator(left, type, right, type);
   return pg::call([&] {
     StringInfo clause = makeStringInfo();
     generate_operator_clause(clause, left.c_str(), type, equality, right.c_str(), type);

@@ -211,4 +211,9 @@ std::string sql_operator(Oid operator_id) {
 
 Oid equality_operator(Oid type) { return call(lookup_type_cache, type, TYPECACHE_EQ_OPR)->eq_opr; }
 
+std::string sql_operand_cast(Oid type) {
+  const Oid base = call(getBaseType, type);
+  return base != type && call(type_is_enum, base) ? "::" + sql_type(base) : "";
+}
+
 }  // namespace incremental_load::pg

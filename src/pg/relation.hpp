@@ -78,5 +78,7 @@ std::string sql_column_definition(const Column& column);
 std::string sql_operator(Oid operator_id);
 // The equality operator of the type's default operator class, or InvalidOid.
 Oid equality_operator(Oid type);
+// What a value of the type needs after it as an operand: a domain over an enum has no operators.
+std::string sql_operand_cast(Oid type);
 
 }  // namespace incremental_load::pg

@@ -14,10 +14,18 @@ Expr joined(const Exprs& conditions, const char* word, const char* if_none) {
   return {boolean_type(), std::move(pieces)};
 }
 
-// It lives in the same schema as the type's equality.
-std::string order_operator(const Expr& value, const char* symbol) {
-  std::string name = value.type()->equality;
-  return " " + name.replace(std::min(name.rfind('='), name.size()), 1, symbol) + " ";
+std::string collate_clause(const Type& type) {
+  return type.collation.empty() ? "" : " COLLATE " + type.collation;
+}
+
+// By the operator that lives in the same schema as the equality of the left one's type.
+Expr compare(const Expr& left, const char* symbol, const Expr& right, Comparison::Kind kind) {
+  const Type& type = *left.type();
+  std::string name = type.equality;
+  if (*symbol != '=') name.replace(std::min(name.rfind('='), name.size()), 1, symbol);
+  return condition(left, type.operand_cast + " " + name + " ", right,
+                   right.type()->operand_cast + collate_clause(type))
+      .with(Comparison{kind, left, right});
 }
 
 }  // namespace
@@ -126,8 +134,7 @@ Expr Expr::substitute(const Substitution& substitution) const {
 Expr cast(const Expr& value, const TypePtr& type) {
   const bool same_collation = value.type()->collation == type->collation;
   if (value.type()->sql == type->sql && same_collation) return value;
-  const std::string collate =
-      same_collation || type->collation.empty() ? "" : " COLLATE " + type->collation;
+  const std::string collate = same_collation ? "" : collate_clause(*type);
   const Expr result = sql(type, value, "::" + type->sql + collate);
   const bool keeps_value =
       value.type()->family == Type::Family::kInteger && type->family == Type::Family::kInteger;
@@ -135,8 +142,10 @@ Expr cast(const Expr& value, const TypePtr& type) {
 }
 
 Expr null_of(const TypePtr& type) {
-  return sql(type,
-             "NULL::" + type->sql + (type->collation.empty() ? "" : " COLLATE " + type->collation));
+  // An element of no array has the domain's type without passing its constraints.
+  const std::string null =
+      type->is_domain ? "(NULL::" + type->sql + "[])[1]" : "NULL::" + type->sql;
+  return sql(type, null + collate_clause(*type));
 }
 
 Expr number(int64_t value, const TypePtr& type) {
@@ -145,20 +154,19 @@ Expr number(int64_t value, const TypePtr& type) {
 }
 
 Expr equals(const Expr& left, const Expr& right) {
-  const Type& type = *left.type();
-  const std::string collate = type.collation.empty() ? "" : " COLLATE " + type.collation;
-  return condition(left, " " + type.equality + " ", right, collate)
-      .with(Comparison{Comparison::Kind::kEqual, left, right});
+  return compare(left, "=", right, Comparison::Kind::kEqual);
 }
 
 Expr at_least(const Expr& value, const Expr& bound) {
-  return condition(value, order_operator(value, ">="), bound)
-      .with(Comparison{Comparison::Kind::kAtLeast, value, bound});
+  return compare(value, ">=", bound, Comparison::Kind::kAtLeast);
+}
+
+Expr at_most(const Expr& value, const Expr& bound) {
+  return compare(value, "<=", bound, Comparison::Kind::kOrder);
 }
 
 Expr below(const Expr& value, const Expr& bound) {
-  return condition(value, order_operator(value, "<"), bound)
-      .with(Comparison{Comparison::Kind::kOrder, value, bound});
+  return compare(value, "<", bound, Comparison::Kind::kOrder);
 }
 
 Expr is_null(const Expr& value) {

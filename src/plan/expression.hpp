@@ -114,6 +114,7 @@ Expr number(int64_t value, const TypePtr& type = integer_type());
 // By the equality of the left one's type.
 Expr equals(const Expr& left, const Expr& right);
 Expr at_least(const Expr& value, const Expr& bound);
+Expr at_most(const Expr& value, const Expr& bound);
 Expr below(const Expr& value, const Expr& bound);
 // Unlike IS NULL, false for a row of NULLs.
 Expr is_null(const Expr& value);

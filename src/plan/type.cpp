@@ -45,7 +45,7 @@ bool equal_value_casts_exactly(const Type& from, const Type& to) {
   if (!from.equal_is_identical || !to.equal_is_identical) return false;
   if (from.collation != to.collation) return false;
   if (from.sql == to.sql) return true;
-  if (from.family != to.family) return false;
+  if (from.family != to.family || to.is_domain) return false;
   return from.family == Type::Family::kText ||
          (from.family == Type::Family::kInteger && from.width <= to.width);
 }

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace incremental_load::plan {
 
@@ -11,7 +12,7 @@ struct Type {
   enum class Family { kOther, kInteger, kNumeric, kInterval, kText };
 
   std::string sql;
-  // Empty for none, and for the default one.
+  // Empty for none, and for the default one unless the type has another of its own.
   std::string collation = {};
   // The operator that groups and matches its values. Empty if there is none.
   std::string equality = {};
@@ -28,6 +29,12 @@ struct Type {
   int width = 0;
   // A numeric whose values all have the same number of decimals.
   bool has_fixed_scale = false;
+  // A cast to it checks constraints, which a NULL or another table's value may break.
+  bool is_domain = false;
+  // What an operand needs after it for its operators to be found.
+  std::string operand_cast = {};
+  // Those of an anonymous record, where the expression that makes it tells them.
+  std::vector<std::string> field_names = {};
 };
 
 using TypePtr = std::shared_ptr<const Type>;

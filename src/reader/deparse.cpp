@@ -74,6 +74,12 @@ Node* spell_out(Node* node) {
       case_when(test_null(right), makeBoolConst(true, false), negated(as_node(equal))));
 }
 
+// Server code.
+Node* with_own_type(Node* value) {
+  return as_node(makeRelabelType(reinterpret_cast<Expr*>(value), exprType(value), -1,
+                                 exprCollation(value), COERCE_EXPLICIT_CAST));
+}
+
 Node* with_case_value(Node* node, Node* value) {
   if (IsA(node, CaseTestExpr)) return value;
   return map_children(node, [&](Node* child) { return with_case_value(child, value); });
@@ -81,7 +87,7 @@ Node* with_case_value(Node* node, Node* value) {
 
 }  // namespace
 
-Node* with_explicit_operators(Node* node) {
+Node* without_ambiguity(Node* node) {
   if (IsA(node, DistinctExpr) || IsA(node, NullIfExpr)) {
     return is_built_in(reinterpret_cast<OpExpr*>(node)->opno) ? node : pg::call(spell_out, node);
   }
@@ -94,6 +100,13 @@ Node* with_explicit_operators(Node* node) {
           with_case_value(static_cast<Node*>(linitial(test->args)), as_node(choice->arg));
     }
     choice->arg = nullptr;
+  }
+  // Bare rows are compared field by field, where a NULL is unknown; records never are.
+  if (auto* row = INCREMENTAL_LOAD_AS(RowExpr, node)) row->row_format = COERCE_EXPLICIT_CAST;
+  // A bare subquery there would be read as a set of values, and not as one array.
+  if (auto* any = INCREMENTAL_LOAD_AS(ScalarArrayOpExpr, node);
+      any != nullptr && IsA(lsecond(any->args), Param)) {
+    lsecond(any->args) = pg::call(with_own_type, static_cast<Node*>(lsecond(any->args)));
   }
   if (const auto* rows = INCREMENTAL_LOAD_AS(RowCompareExpr, node)) {
     if (!std::ranges::all_of(pg::oids(rows->opnos), is_built_in)) {

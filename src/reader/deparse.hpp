@@ -30,7 +30,8 @@ class Deparser {
   plan::Exprs holes_;
 };
 
-// The same node, unless its SQL would name an operator without its schema.
-Node* with_explicit_operators(Node* node);
+// The same node, unless its SQL could be read as something else, as by naming an operator without
+// its schema.
+Node* without_ambiguity(Node* node);
 
 }  // namespace incremental_load::reader

@@ -1,5 +1,6 @@
 #include "reader/expressions.hpp"
 
+#include "pg/relation.hpp"
 #include "plan/joins.hpp"
 #include "reader/functions.hpp"
 
@@ -146,8 +147,8 @@ Node* ExpressionReader::replace(Node* node, bool is_top) {
     return replace(pg::call(with_explicit_today, reinterpret_cast<FuncExpr*>(node)), is_top);
   }
   if (Node* plain = without_json_syntax(node); plain != node) return replace(plain, is_top);
-  Node* result = merged_column(with_explicit_operators(
-      map_children(node, [this](Node* child) { return replace(child, false); })));
+  Node* result = merged_column(record_field(without_ambiguity(
+      map_children(node, [this](Node* child) { return replace(child, false); }))));
   if (is_top || !IsA(result, OpExpr) || compared_ != nullptr) return result;
   // A comparison with a parameter gets a column of its own, so that its rule applies inside a CASE.
   bool has_parameter = false;
@@ -201,6 +202,18 @@ plan::Expr ExpressionReader::read_clock(Node* node) {
   const plan::Expr value = level_.context.deparser.print(copy_of(node));
   const plan::Column column(value.type());
   return plan::make_parameter(plan::project(plan::single_row(), {{column, value}}), column, true);
+}
+
+// The server cannot name a field of a hole that stands for an anonymous record.
+Node* ExpressionReader::record_field(Node* node) {
+  const auto* field = INCREMENTAL_LOAD_AS(FieldSelect, node);
+  Deparser& deparser = level_.context.deparser;
+  const plan::Expr* record = field != nullptr ? deparser.value_of(as_node(field->arg)) : nullptr;
+  if (record == nullptr || record->type()->is_storable) return node;
+  const std::vector<std::string>& names = record->type()->field_names;
+  if (names.empty()) throw Unreadable("the query takes a field of a record of an unknown type");
+  const std::string name = pg::sql_identifier(names.at(field->fieldnum - 1));
+  return deparser.hole(plan::sql(level_.context.types.of(node), "(", *record, ")." + name), node);
 }
 
 // COALESCE of the two sides of a full join's equality is a column of that join.

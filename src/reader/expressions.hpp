@@ -27,6 +27,7 @@ class ExpressionReader {
   std::optional<plan::Expr> value_of(Node* node);
   plan::Expr read_column(Var* column);
   plan::Expr read_clock(Node* node);
+  Node* record_field(Node* node);
   Node* merged_column(Node* node);
 
   // subqueries.cpp

@@ -92,6 +92,7 @@ class GroupingReader {
     for (size_t i = 0; i < columns.size(); ++i) {
       by_reference_.emplace(list_nth_node(SortGroupClause, query_.groupClause, i)->tleSortGroupRef,
                             columns[i]);
+      keys_.emplace_back(nodes[i], columns[i]);
     }
     plan::GroupingSets request{{plan::as_list(plan::as_set(columns))}, {}, {}};
     plan::Aggregate& node = request.aggregate;
@@ -140,7 +141,7 @@ class GroupingReader {
     if (call.aggfilter != nullptr) {
       const plan::Expr value = argument.value_or(plan::number(1));
       argument = plan::sql(value.type(), "CASE WHEN ", reader_.read(as_node(call.aggfilter)),
-                           " THEN ", value, " END");
+                           " THEN ", value, " ELSE ", plan::null_of(value.type()), " END");
     }
     const bool is_distinct =
         call.aggdistinct != NIL && kind != Kind::kLeast && kind != Kind::kGreatest;
@@ -160,6 +161,7 @@ class GroupingReader {
     Node* printed =
         map_children(as_node(&call), [&](Node* child) { return reader_.with_holes(child); });
     auto& copy = *reinterpret_cast<Aggref*>(printed);
+    copy.aggdirectargs = read_direct_arguments(call.aggdirectargs);
     plan::Expr text = level_.context.deparser.print(printed);
     // A call that reads only an outer query's columns would be taken for that query's.
     if (!text.columns().empty() && !plan::overlap(text.columns(), reader_.rows()->columns)) {
@@ -172,6 +174,24 @@ class GroupingReader {
       text = level_.context.deparser.print(printed);
     }
     return {plan::Column(text.type()), text};
+  }
+
+  // Those of an ordered-set aggregate are evaluated once for each group, from its keys.
+  List* read_direct_arguments(List* arguments) {
+    if (arguments == NIL) return NIL;
+    level_.computed = keys_;
+    Node* read = reader_.with_holes(as_node(arguments));
+    level_.computed.clear();
+    plan::ColumnSet ungrouped = reader_.rows()->columns;
+    if (query_.groupingSets == NIL) {
+      for (const auto& [node, key] : keys_) ungrouped.erase(key);
+    }
+    if (plan::overlap(level_.context.deparser.print_untyped(read).columns(), ungrouped)) {
+      throw Unreadable(
+          "a direct argument of an ordered-set aggregate has a correlated subquery, an ungrouped "
+          "column or a key of a grouping set");
+    }
+    return reinterpret_cast<List*>(read);
   }
 
   plan::Columns referenced(const List* references) const {
@@ -210,6 +230,7 @@ class GroupingReader {
   Query& query_;
   ExpressionReader reader_;
   std::map<Index, plan::Column> by_reference_;
+  decltype(Level::computed) keys_;
   plan::Definitions arguments_;
 };
 

@@ -4,6 +4,7 @@
 
 extern "C" {
 #include <catalog/pg_collation.h>
+#include <funcapi.h>
 #include <nodes/nodeFuncs.h>
 #include <utils/typcache.h>
 }
@@ -70,7 +71,8 @@ plan::Type describe(Oid type, int32 typmod, Oid collation) {
   const TypeCacheEntry& cached =
       *pg::call(lookup_type_cache, base, TYPECACHE_EQ_OPR | TYPECACHE_LT_OPR | TYPECACHE_HASH_PROC);
   plan::Type result{pg::sql_type(type, type == RECORDOID ? -1 : typmod)};
-  if (OidIsValid(collation) && collation != DEFAULT_COLLATION_OID) {
+  if (OidIsValid(collation) && (collation != DEFAULT_COLLATION_OID ||
+                                pg::call(get_typcollation, type) != DEFAULT_COLLATION_OID)) {
     result.collation = pg::sql_collation(collation);
   }
   if (OidIsValid(cached.eq_opr)) result.equality = pg::sql_operator(cached.eq_opr);
@@ -85,7 +87,17 @@ plan::Type describe(Oid type, int32 typmod, Oid collation) {
   result.is_storable = cached.typtype != TYPTYPE_PSEUDO;
   result.width = cached.typlen;
   result.has_fixed_scale = base == NUMERICOID && base_typmod >= 0;
+  result.is_domain = base != type;
+  result.operand_cast = pg::sql_operand_cast(type);
   return result;
+}
+
+std::vector<std::string> field_names_of(const Node* record) {
+  std::vector<std::string> names;
+  if (TupleDesc fields = pg::call(get_expr_result_tupdesc, const_cast<Node*>(record), true)) {
+    for (const pg::Column& field : pg::columns_of(fields)) names.push_back(field.name);
+  }
+  return names;
 }
 
 }  // namespace
@@ -97,8 +109,13 @@ plan::TypePtr Types::get(Oid type, int32 typmod, Oid collation) {
 }
 
 plan::TypePtr Types::of(const Node* expression) {
-  return get(pg::call(exprType, expression), pg::call(exprTypmod, expression),
-             pg::call(exprCollation, expression));
+  const Oid type = pg::call(exprType, expression);
+  plan::TypePtr known =
+      get(type, pg::call(exprTypmod, expression), pg::call(exprCollation, expression));
+  if (type != RECORDOID) return known;
+  plan::Type record = *known;
+  record.field_names = field_names_of(expression);
+  return std::make_shared<const plan::Type>(std::move(record));
 }
 
 bool is_deterministic(Oid collation) {

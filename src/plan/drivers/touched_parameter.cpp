@@ -66,8 +66,7 @@ Drivers Touched::where_value_moves(const Expr& value, const Op& op, const Column
       const auto end = [&](const char* which) {
         return sql(bound->far.type(), which, "(", bound->far, ", ", old_bound, ")");
       };
-      searches = {
-          {at_least(bound->near, end("least")), condition(bound->near, " <= ", end("greatest"))}};
+      searches = {{at_least(bound->near, end("least")), at_most(bound->near, end("greatest"))}};
     }
   }
 

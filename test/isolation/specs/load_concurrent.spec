@@ -7,6 +7,7 @@ setup {
       AS 'BEGIN PERFORM pg_advisory_xact_lock_shared(1); RETURN NEW; END';
   SELECT FROM incremental_load.create_load('positive', 'SELECT id, n FROM t WHERE n > 0');
   CREATE TRIGGER gate BEFORE INSERT ON positive FOR EACH ROW EXECUTE FUNCTION gate();
+  SELECT FROM incremental_load.run('positive');
 }
 teardown { DROP TABLE IF EXISTS t, positive; DROP FUNCTION gate; }
 
