@@ -1,5 +1,6 @@
 // What the server needs of the library as a whole.
 #include "capture/trigger.hpp"
+#include "pg/join_estimates.hpp"
 #include "pg/settings.hpp"
 
 extern "C" {
@@ -9,6 +10,7 @@ PGDLLEXPORT void _PG_init();
 
 void _PG_init() {
   incremental_load::pg::define_settings();
+  incremental_load::pg::install_join_estimate_hook();
   incremental_load::capture::install_truncate_hook();
 }
 }

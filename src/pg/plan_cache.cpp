@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "pg/join_estimates.hpp"
 #include "pg/scopes.hpp"
 
 extern "C" {
@@ -160,6 +161,7 @@ CachedPlan* acquire_plan(const Sql& sql, QueryEnvironment* environment) {
     CachedPlan* plan = nullptr;
     {
       const SettingsScope undo_on_analysis;
+      const JoinEstimateScope estimates(sql);
       analysed_again = false;
       plan = call(GetCachedPlan, entry.source, ParamListInfo{}, CurrentResourceOwner, environment);
     }
