@@ -1,4 +1,4 @@
--- The work of a run grows with the change, and not with its square.
+-- The work of a run grows with the change: not with its square, nor with the sources.
 CREATE SCHEMA load_plans;
 SET search_path = load_plans;
 \set ECHO none
@@ -36,6 +36,22 @@ ALTER SEQUENCE calls RESTART;
 SELECT strategy FROM incremental_load.run('large_sales');
 SELECT last_value AS calls_for_40_sales FROM calls;
 SELECT require_equal('large_sales');
+
+-- Many keys turn a run to full if they are most of the groups, and not if the query is selective.
+RESET incremental_load.enable_full_fallback;
+CREATE TABLE reading AS
+SELECT i AS id, i % 2000 AS meter, i % 1000 AS level FROM generate_series(1, 400000) i;
+ALTER TABLE reading ADD PRIMARY KEY (id);
+CREATE INDEX ON reading (meter);
+ANALYZE reading;
+SET max_parallel_workers_per_gather = 0;
+SELECT keep('alarms', 'SELECT id, level FROM reading WHERE level * 2 = 1998');
+SELECT keep('medians', 'SELECT meter, percentile_disc(0.5) WITHIN GROUP (ORDER BY level)
+                        FROM reading GROUP BY meter');
+ANALYZE alarms, medians;
+UPDATE reading SET level = 999 WHERE id <= 1800;
+SELECT step('alarms');
+SELECT step('medians');
 
 SET client_min_messages = warning;
 DROP SCHEMA load_plans CASCADE;

@@ -17,6 +17,7 @@ constexpr double kMostKeysPerRow = 0.3;
 constexpr double kManySourceRowsPerRow = 4;
 // Estimates for steps over stored rows are rough, so only a wide gap counts.
 constexpr double kMostTimesFullCost = 5;
+constexpr double kMostTimesFullCostForManyKeys = 0.5;
 
 std::string rounded(double number) { return std::to_string(static_cast<int64>(number)); }
 
@@ -35,6 +36,11 @@ double Budget::source_rows() {
   return *(source_rows_ = rows);
 }
 
+double Budget::full_cost() {
+  if (!full_cost_) full_cost_ = workspace_.estimated_cost(part_.query);
+  return *full_cost_;
+}
+
 void Budget::check_changes() {
   double changes = 0;
   for (const plan::SourcePtr& source : plan::sources_of(part_.query.op)) {
@@ -46,22 +52,22 @@ void Budget::check_changes() {
 }
 
 void Budget::check_cost(double cost) {
-  if (cost <= kLowCost) return;
-  if (!full_cost_) full_cost_ = workspace_.estimated_cost(part_.query);
-  if (cost <= kMostTimesFullCost * *full_cost_) return;
+  if (many_keys_ && cost > kMostTimesFullCostForManyKeys * full_cost()) throw TooBroad{*many_keys_};
+  if (cost <= kLowCost || cost <= kMostTimesFullCost * full_cost()) return;
   throw TooBroad{
       "following the changes looks costlier than the whole query; see explain for missing indexes"};
 }
 
-// Each key may stand for many source rows, so the share of the part's own rows tells most.
-void Budget::check_driver_keys(int64 keys) {
+// Each key may stand for many source rows, so the share of the part's own rows tells much. It
+// does not decide alone: a selective query has few rows, however small a share of its keys changed.
+void Budget::note_driver_keys(int64 keys) {
   if (static_cast<double>(keys) <= kFewKeys) return;
   const double rows = pg::estimated_rows(part_.stage ? find_stage(*part_.stage) : load_.target());
   if (static_cast<double>(keys) <= kMostKeysPerRow * rows ||
       source_rows() < kManySourceRowsPerRow * rows)
     return;
-  throw TooBroad{"the changes reach too far: " + std::to_string(keys) + " keys, of about " +
-                 rounded(rows)};
+  many_keys_ =
+      "the changes reach too far: " + std::to_string(keys) + " keys, of about " + rounded(rows);
 }
 
 void Budget::spend(int64 rows) {

@@ -5,19 +5,22 @@
 
 namespace incremental_load::load {
 
-// Each method throws TooBroad.
 class Budget {
  public:
   Budget(const PlannedLoad& load, const plan::Part& part, Workspace& workspace)
       : load_(load), part_(part), workspace_(workspace) {}
 
+  // These throw TooBroad.
   void check_changes();
   void check_cost(double cost);
   void spend(int64 rows);
-  void check_driver_keys(int64 keys);
+
+  // Many keys lower the cost that later steps may have.
+  void note_driver_keys(int64 keys);
 
  private:
   double source_rows();
+  double full_cost();
 
   const PlannedLoad& load_;
   const plan::Part& part_;
@@ -25,6 +28,7 @@ class Budget {
   double spent_ = 0;
   std::optional<double> source_rows_;
   std::optional<double> full_cost_;
+  std::optional<std::string> many_keys_;
 };
 
 }  // namespace incremental_load::load

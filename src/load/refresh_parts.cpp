@@ -90,7 +90,7 @@ class PartRefresher {
       if (may_choose) budget.check_changes();
       refresh = plan::refresh_changes(part_, std::move(further), workspace_);
       for (const plan::DriverSet& set : refresh.sets) {
-        if (may_choose && !part_.totals) budget.check_driver_keys(workspace_.count(set.rows));
+        if (may_choose && !part_.totals) budget.note_driver_keys(workspace_.count(set.rows));
       }
       if (!refresh.recomputes) staging = workspace_.stored_staging(refresh.staging, columns_);
     } catch (const TooBroad& stop) {
