@@ -6,7 +6,6 @@ SET search_path = load_shapes;
 \set ECHO all
 
 CREATE TYPE mood AS ENUM ('low', 'high');
-CREATE COLLATION folded (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
 CREATE TABLE a (id int PRIMARY KEY, k int, x int, tags int[], m mood, doc json);
 CREATE TABLE b (id int PRIMARY KEY, k bigint, y numeric(6, 2), s text);
 CREATE TABLE c (k int, z int);
@@ -70,7 +69,8 @@ SELECT keep(name, query) FROM (VALUES
 ('set_operations', '(SELECT k FROM a INTERSECT ALL SELECT k FROM b) UNION ALL (SELECT k FROM c EXCEPT SELECT x FROM a)'),
 ('cte_twice', 'WITH n AS (SELECT k, sum(x) FROM a GROUP BY k) SELECT p.k, p.sum - q.sum FROM n p JOIN n q ON q.k = p.k + 1'),
 ('ordered_input', 'SELECT array_agg(id) FROM (SELECT id FROM a WHERE x > 2 ORDER BY x, id) s'),
-('folded_join', 'SELECT b.id, o.id AS other FROM b JOIN b o ON upper(o.s) = b.s COLLATE folded')
+('ordered_distinct', 'SELECT k, array_agg(DISTINCT (SELECT max(z) FROM c WHERE c.k = x) ORDER BY (SELECT max(z) FROM c WHERE c.k = x)) FROM a GROUP BY k'),
+('ordered_distinct_value', 'SELECT k, array_agg(DISTINCT x + (SELECT count(*) FROM c) ORDER BY x + (SELECT count(*) FROM c)) FROM a GROUP BY k')
 ) shapes(name, query);
 
 -- A run that is full is listed.
@@ -94,10 +94,17 @@ END$$;
 SELECT keep('thirty', 'SELECT link_1.id, link_30.next FROM link_1'
     || string_agg(format(' %s JOIN link_%s ON link_%2$s.id = link_%s.next', CASE WHEN n > 15 THEN 'LEFT' END, n, n - 1), '' ORDER BY n))
 FROM generate_series(2, 30) n;
+SELECT keep('thirty_full', 'SELECT link_1.id, link_30.next FROM link_1'
+    || string_agg(format(' FULL JOIN link_%s ON link_%1$s.id = link_%s.next', n, n - 1), '' ORDER BY n))
+FROM generate_series(2, 30) n;
 UPDATE link_30 SET next = 0 WHERE id = 1;
 DELETE FROM link_20 WHERE id = 2;
 DELETE FROM link_10 WHERE id = 3;
-SELECT step('thirty');
+SELECT step('thirty'), step('thirty_full');
+DO $$BEGIN
+    FOR n IN 1..30 LOOP EXECUTE format('INSERT INTO link_%s VALUES (6, 6)', n); END LOOP;
+END$$;
+SELECT step('thirty'), step('thirty_full');
 
 -- A query that is too large when written out is kept in full.
 SELECT keep('too_large', 'WITH t0 AS (SELECT id FROM link_1)'
@@ -105,6 +112,18 @@ SELECT keep('too_large', 'WITH t0 AS (SELECT id FROM link_1)'
 FROM generate_series(1, 12) n;
 DELETE FROM link_1 WHERE id = 1;
 SELECT step('too_large');
+
+-- So is a small one whose changes would have to be followed along too many ways.
+SELECT keep('intricate', $$
+    SELECT id FROM link_2 o WHERE NOT EXISTS (
+        WITH w AS (SELECT next % 2 AS k, next AS v FROM link_3 WHERE id = o.id OR next = o.id),
+             g AS (SELECT k, k AS l FROM w x (j) LEFT JOIN (w y FULL JOIN w z USING (k)) ON x.v = k OR x.v = y.k
+                   WHERE k = o.id GROUP BY CUBE (k, k + 1, k + 2) HAVING array_agg(z.k) IS NULL)
+        SELECT FROM g a FULL JOIN g b USING (k) FULL JOIN g c USING (k) FULL JOIN g d USING (k)
+        WHERE b.l = o.next GROUP BY b.l, k * 2 HAVING count(*) > 1) $$);
+UPDATE link_3 SET next = next + 1;
+SET incremental_load.enable_full_fallback = off;
+SELECT step('intricate');
 
 SET client_min_messages = warning;
 DROP SCHEMA load_shapes CASCADE;

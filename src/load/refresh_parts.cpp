@@ -98,6 +98,7 @@ class PartRefresher {
       return stop.reason;
     }
     workspace_.set_meter({});
+    if (refresh.is_too_intricate) return "the changes take too many ways through the query";
     if (refresh.recomputes) {
       return part_.totals ? "a minimum, a maximum or a sum lost the row that decided it"
                           : "a change can reach every row; see explain";

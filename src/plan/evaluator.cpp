@@ -14,6 +14,11 @@ bool Evaluator::is_changed(const OpPtr& op) {
                                               std::ranges::any_of(op->inputs, changed);
 }
 
+void Evaluator::count_drivers(size_t count) {
+  if (count > drivers_left_) throw TooIntricate{};
+  drivers_left_ -= count;
+}
+
 OpPtr Evaluator::materialize(const OpPtr& op, const Columns& columns) {
   if (is_nothing(op)) return nullptr;
   if (op->as<Scan>() != nullptr && op->as<Scan>()->source->kind == Source::Kind::kRows) {

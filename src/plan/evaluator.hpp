@@ -2,9 +2,14 @@
 // sees true sizes and empty steps cost nothing.
 #pragma once
 
+#include <cstdint>
+
 #include "plan/algebra.hpp"
 
 namespace incremental_load::plan {
+
+// The rules have used up their allowance.
+struct TooIntricate {};
 
 class Evaluator {
  public:
@@ -40,8 +45,14 @@ class Evaluator {
   // A scan's changes under its own columns, with their sign. Null for none.
   OpPtr changes_of(const Scan& scan, const Column& sign);
 
+  // Nested full joins and unions multiply the drivers, so the rules count those that they make.
+  void allow_drivers(size_t count) { drivers_left_ = count; }
+  // Throws TooIntricate.
+  void count_drivers(size_t count);
+
  private:
   std::map<OpPtr, bool> changed_;
+  size_t drivers_left_ = SIZE_MAX;
 };
 
 // Describes rows of these types.

@@ -7,6 +7,9 @@
 namespace incremental_load::plan {
 namespace {
 
+// About a second of work. A join of 30 tables that have all changed takes a few thousand.
+constexpr size_t kMostDrivers = 20000;
+
 Refresh refresh_everything(const Part& part) { return {true, {}, {part.query}, true}; }
 
 // None if a driver describes everything.
@@ -81,16 +84,27 @@ bool can_overlap(const Slice& first, const Slice& second) {
   return !excludes(first, second) && !excludes(second, first);
 }
 
-}  // namespace
-
-Refresh refresh_changes(const Part& part, DriverSets more, Evaluator& evaluator) {
-  if (part.is_clock) return refresh_everything(part);
-  if (part.totals) return add_to_totals(part, *part.totals, evaluator);
+Refresh refresh_by_drivers(const Part& part, DriverSets more, Evaluator& evaluator) {
   std::optional<DriverSets> sets = find_driver_sets(part, evaluator);
   if (!sets) return refresh_everything(part);
   std::ranges::move(more, std::back_inserter(*sets));
   const std::vector<Slice> slices = slices_of(*sets, part.query.columns, evaluator);
   return {false, *sets, restrict_to(part.query, slices, evaluator)};
+}
+
+}  // namespace
+
+Refresh refresh_changes(const Part& part, DriverSets more, Evaluator& evaluator) {
+  if (part.is_clock) return refresh_everything(part);
+  evaluator.allow_drivers(kMostDrivers);
+  try {
+    return part.totals ? add_to_totals(part, *part.totals, evaluator)
+                       : refresh_by_drivers(part, std::move(more), evaluator);
+  } catch (const TooIntricate&) {
+    Refresh refresh = refresh_everything(part);
+    refresh.is_too_intricate = true;
+    return refresh;
+  }
 }
 
 std::vector<Relation> restrict_to(const Relation& query, const std::vector<Slice>& slices,

@@ -21,6 +21,8 @@ struct Refresh {
   std::vector<Relation> staging = {};
   // The part's query is run as it stands.
   bool recomputes = false;
+  // That is because the changes take too many ways through it.
+  bool is_too_intricate = false;
 };
 
 // For the changes that the evaluator has, and for `more` rows.

@@ -162,6 +162,7 @@ class GroupingReader {
         map_children(as_node(&call), [&](Node* child) { return reader_.with_holes(child); });
     auto& copy = *reinterpret_cast<Aggref*>(printed);
     copy.aggdirectargs = read_direct_arguments(call.aggdirectargs);
+    if (call.aggdistinct != NIL && call.aggorder != NIL) compute_subqueries_once(call, copy);
     plan::Expr text = level_.context.deparser.print(printed);
     // A call that reads only an outer query's columns would be taken for that query's.
     if (!text.columns().empty() && !plan::overlap(text.columns(), reader_.rows()->columns)) {
@@ -174,6 +175,16 @@ class GroupingReader {
       text = level_.context.deparser.print(printed);
     }
     return {plan::Column(text.type()), text};
+  }
+
+  // ORDER BY must repeat a DISTINCT argument exactly, but each print of a subquery has new aliases.
+  void compute_subqueries_once(const Aggref& call, Aggref& copy) {
+    for (int i = 0; i < list_length(call.args); ++i) {
+      Node* argument = as_node(list_nth_node(TargetEntry, call.args, i)->expr);
+      if (!has_subquery(argument)) continue;
+      list_nth_node(TargetEntry, copy.args, i)->expr = reinterpret_cast<Expr*>(
+          level_.context.deparser.hole(reader_.add_columns({argument}).front(), argument));
+    }
   }
 
   // Those of an ordered-set aggregate are evaluated once for each group, from its keys.

@@ -135,6 +135,7 @@ Drivers unite(Drivers drivers, const ColumnSet& columns) {
   };
   std::vector<Group> groups;
   for (Driver& driver : drivers) {
+    check_depth();
     const ColumnSet known = driver.known & (columns | driver.pending_columns());
     auto group = std::ranges::find_if(groups, [&](const Group& other) {
       return other.known == known && other.first.pending == driver.pending &&

@@ -42,6 +42,12 @@ Way::Strength reach(const Driver& driver, const Op& op) {
   return overlap(op.free, driver.known) ? std::max(strength, Way::kWeak) : strength;
 }
 
+bool rules_out_padding(const Driver& driver, const Op& side) {
+  return std::ranges::any_of(driver.pending, [&](const Pending& each) {
+    return rejects_nulls(each.condition, side.columns);
+  });
+}
+
 }  // namespace
 
 ColumnSet linking_columns(const Op& join) {
@@ -67,6 +73,7 @@ Drivers Follower::follow(Driver driver, const OpPtr& op, const ColumnSet& needed
   check_depth();
   Drivers drivers = has_something_for(driver, *op, needed) ? into(std::move(driver), op, needed)
                                                            : Drivers{std::move(driver)};
+  evaluator_.count_drivers(drivers.size());
   for (Driver& each : drivers) {
     each.derive(needed & op->columns);
     each.give_up_on(op->columns);
@@ -159,14 +166,17 @@ Drivers Follower::into_join(Driver driver, const Op& op, const Join& node,
     return follow(std::move(driver), op.input(), needed);
   }
   if (node.kind == Join::Kind::kFull) {
+    // One way is enough then. Both would double the work at each join of a chain.
+    for (size_t side = 0; side < 2; ++side) {
+      if (rules_out_padding(driver, *op.inputs[side])) {
+        return follow(std::move(driver), preserving_side(op, side), needed);
+      }
+    }
     Drivers drivers = follow(driver, preserving_side(op, 0), needed);
     append(drivers, follow(std::move(driver), preserving_side(op, 1), needed));
     return drivers;
   }
-  const bool needs_partner = std::ranges::any_of(driver.pending, [&](const Pending& each) {
-    return rejects_nulls(each.condition, op.right()->columns);
-  });
-  if (node.kind == Join::Kind::kInner || needs_partner) {
+  if (node.kind == Join::Kind::kInner || rules_out_padding(driver, *op.right())) {
     return into_inner_join(std::move(driver), op, node, needed);
   }
   if (!overlap(needed, op.right()->columns)) return follow(std::move(driver), op.input(), needed);

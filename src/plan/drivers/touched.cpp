@@ -11,6 +11,7 @@ Drivers Touched::of(const OpPtr& op, const ColumnSet& wanted) {
   if (const auto found = known_.find(key); found != known_.end()) return found->second;
   Drivers drivers = by_operator(op, key.second);
   append(drivers, by_parameters(*op, key.second));
+  evaluator_.count_drivers(drivers.size());
   for (Driver& driver : drivers) {
     driver.derive(key.second);
     // Only a condition on an outer query can still be of use.
