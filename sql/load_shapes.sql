@@ -69,6 +69,7 @@ SELECT keep(name, query) FROM (VALUES
 ('set_operations', '(SELECT k FROM a INTERSECT ALL SELECT k FROM b) UNION ALL (SELECT k FROM c EXCEPT SELECT x FROM a)'),
 ('cte_twice', 'WITH n AS (SELECT k, sum(x) FROM a GROUP BY k) SELECT p.k, p.sum - q.sum FROM n p JOIN n q ON q.k = p.k + 1'),
 ('ordered_input', 'SELECT array_agg(id) FROM (SELECT id FROM a WHERE x > 2 ORDER BY x, id) s'),
+('outer_key', 'SELECT k, sum(x) FROM a GROUP BY k HAVING EXISTS (SELECT a.k FROM c WHERE c.k = a.k GROUP BY a.k, z HAVING count(*) > 1)'),
 ('ordered_distinct', 'SELECT k, array_agg(DISTINCT (SELECT max(z) FROM c WHERE c.k = x) ORDER BY (SELECT max(z) FROM c WHERE c.k = x)) FROM a GROUP BY k'),
 ('ordered_distinct_value', 'SELECT k, array_agg(DISTINCT x + (SELECT count(*) FROM c) ORDER BY x + (SELECT count(*) FROM c)) FROM a GROUP BY k')
 ) shapes(name, query);

@@ -191,11 +191,13 @@ plan::Expr ExpressionReader::read_column(Var* column) {
   Level& level = level_.up(column->varlevelsup);
   const auto found = level.columns.find({column->varno, column->varattno});
   if (found != level.columns.end()) return found->second;
-  if (rt_fetch(column->varno, level.query->rtable)->rtekind != RTE_JOIN) {
+  Node* own = seen_from_outside(as_node(column), static_cast<int>(column->varlevelsup));
+  // The server leaves a group's column in place where a subquery groups by it.
+  Node* meant = without_join_columns(level.query, without_group_columns(level.query, own));
+  if (pg::call(equal, static_cast<const void*>(meant), static_cast<const void*>(own))) {
     throw Unreadable("the query reads a system column");
   }
-  Node* own = seen_from_outside(as_node(column), static_cast<int>(column->varlevelsup));
-  return ExpressionReader(level, rows_).read(without_join_columns(level.query, own));
+  return ExpressionReader(level, rows_).read(meant);
 }
 
 plan::Expr ExpressionReader::read_clock(Node* node) {
