@@ -3,7 +3,8 @@
 
 # shellcheck source=scripts/lib/scenario.sh
 source "$(dirname "$0")/../../scripts/lib/scenario.sh" || exit
-[[ $(sql "SELECT count(*) FROM pg_collation WHERE collprovider = 'i'") != 0 ]] ||
+# One such collation is in the catalog of any server from 16 on.
+[[ $(sql "SELECT count(*) > 1 FROM pg_collation WHERE collprovider = 'i'") == t ]] ||
   skip "this PostgreSQL has no ICU"
 
 export PGOPTIONS="-c search_path=public,incremental_load -c incremental_load.enable_full_fallback=off"
