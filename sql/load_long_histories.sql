@@ -53,6 +53,10 @@ SELECT count(make(name, query)) FROM (VALUES
                   LEFT JOIN reading r ON meter = m.id GROUP BY 1'),
 ('outer_distinct', 'SELECT m.id, name, count(DISTINCT units), max(at) FROM meter m
                     LEFT JOIN reading ON meter = m.id GROUP BY 1'),
+('distinct_by_name', 'SELECT name, count(DISTINCT at), max(units) FROM meter m
+                      JOIN reading ON meter = m.id GROUP BY 1'),
+('mean_wait', $$SELECT coalesce(name, 'none'), avg(checked - at) FROM reading
+                LEFT JOIN meter m ON m.id = site GROUP BY 1$$),
 ('outer_rows', 'SELECT m.id, r.id AS reading FROM meter m LEFT JOIN reading r ON meter = m.id'),
 ('correlated', 'SELECT id, (SELECT sum(power) FROM reading WHERE meter = m.id),
                 EXISTS (SELECT FROM reading WHERE meter = m.id AND units > 40) FROM meter m'),
@@ -144,6 +148,13 @@ DELETE FROM reading WHERE id IN (10000, 10001);
 INSERT INTO reading VALUES (10005, 5, ago(1), 1, 1, 5, ago(0));
 UPDATE meter SET name = 'renamed' WHERE id = 2;
 SELECT costly();
+-- Two meters come to share a name, which merges their distinct values, and part again.
+UPDATE meter SET name = 'renamed' WHERE id = 3;
+SELECT step('distinct_by_name');
+UPDATE reading SET units = 77 WHERE id = 6002;
+SELECT step('distinct_by_name');
+UPDATE meter SET name = 'meter 3' WHERE id = 3;
+SELECT count(step(target)) FROM kept;
 -- The oldest row goes, which moves every running result after it. Two windows in different orders
 -- then each pass over those rows.
 DELETE FROM reading WHERE id = 1;

@@ -5,6 +5,7 @@
 #include "plan/additive/delta.hpp"
 #include "plan/additive/early_totals.hpp"
 #include "plan/additive/late_columns.hpp"
+#include "plan/additive/lone_names.hpp"
 #include "plan/algebra/joins.hpp"
 #include "plan/analysis/estimates.hpp"
 #include "plan/analysis/preimage.hpp"
@@ -273,9 +274,13 @@ OpPtr keep_as_totals(const OpPtr& aggregate, Stages& stages) {
   if (!input.conditions.empty()) {
     kept = correlated_totals(node, input, stages);
   } else if (any_distinct(node.calls)) {
-    const LateColumns late(node, input.rows);
-    kept = totals_if_they_pay(node, input.rows, stages);
-    if (kept) kept = late.add_to(kept);
+    const auto keep = [&stages](Aggregate own, const OpPtr& rows) {
+      const LateColumns late(own, rows);
+      const OpPtr groups = totals_if_they_pay(own, rows, stages);
+      return groups ? late.add_to(groups) : nullptr;
+    };
+    kept = split_by_lone_names(node, input.rows, stages, keep);
+    if (!kept) kept = keep(node, input.rows);
   } else {
     kept = early_totals(node, input.rows, stages);
     if (!kept) kept = totals_if_they_pay(node, input.rows, stages);

@@ -15,6 +15,11 @@ struct Step {
   bool pads() const {
     return side == 1 && op->as<Join>() != nullptr && op->as<Join>()->kind == Join::Kind::kLeft;
   }
+  // Each row of the side gives at least one row.
+  bool keeps_rows() const {
+    if (const auto* node = op->as<Join>()) return side == 0 && node->kind == Join::Kind::kLeft;
+    return op->as<Filter>() == nullptr;
+  }
 };
 using Path = std::vector<Step>;
 
@@ -91,9 +96,10 @@ class EarlyPlan {
     return definitions_.contains(column) ? definitions_.at(column) : column;
   }
 
-  // The joins may drop the very rows on which a fallible expression fails.
+  // A join or a filter may drop the very rows on which a fallible expression fails.
   bool can_go_below(const Expr& value) const {
-    return value.reads_only(side_->columns) && value.parameters().empty() && !value.is_fallible();
+    return value.reads_only(side_->columns) && value.parameters().empty() &&
+           (!value.is_fallible() || std::ranges::all_of(path_, &Step::keeps_rows));
   }
 
   Column below(const Expr& value) {
