@@ -27,7 +27,7 @@ SELECT to_regclass('mine'), has_table_privilege('public', 'total', 'SELECT');
 SELECT * FROM leftovers() l WHERE l ~ 'relation' ORDER BY 1;
 
 -- Options are checked at once, and what is refused changes nothing.
-SELECT alter_load('total', 'SELECT g, h, n / 7.0 AS n FROM t');
+SELECT alter_load('total', 'SELECT g, h, n::float8 / 7 AS n FROM t');
 SELECT alter_load('total', 'SELECT nothing FROM t');
 SELECT alter_load('total', key => '{nothing}');
 SELECT alter_load('total', on_missing => 'mark');

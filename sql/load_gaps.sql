@@ -17,6 +17,9 @@ SELECT keep('takings', $$
     SELECT name, total FROM shop
     JOIN (SELECT shop, sum(amount) AS total FROM sale GROUP BY shop) s ON s.shop = shop.id $$);
 
+-- Otherwise the rows of a truncated table would be logged.
+SET incremental_load.max_copy_size = 0;
+
 -- The totals of the sales are still followed row by row.
 TRUNCATE shop;
 INSERT INTO shop SELECT n, 'store ' || n FROM generate_series(0, 3) n;

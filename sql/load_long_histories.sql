@@ -150,7 +150,7 @@ UPDATE meter SET name = 'renamed' WHERE id = 2;
 SELECT costly();
 -- Two meters come to share a name, which merges their distinct values, and part again.
 UPDATE meter SET name = 'renamed' WHERE id = 3;
-SELECT step('distinct_by_name');
+SELECT substring(step('distinct_by_name') FROM '1 staged.*deleted');
 UPDATE reading SET units = 77 WHERE id = 6002;
 SELECT step('distinct_by_name');
 UPDATE meter SET name = 'meter 3' WHERE id = 3;

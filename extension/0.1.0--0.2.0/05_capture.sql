@@ -18,3 +18,6 @@ CREATE TABLE incremental_load.log_census (
 
 -- Channels whose writers found the log full. Writers who commit together each leave a row.
 CREATE TABLE incremental_load.log_overflow (channel bigint NOT NULL);
+
+-- NULL in the entries of an earlier library.
+ALTER TABLE incremental_load.change_log ADD COLUMN logged_at timestamptz;

@@ -1,5 +1,5 @@
 -- The arguments that released routines gain. Each goes last and has a default. A new option of a
--- load is added to the rows of create_load and alter_load, to the view loads, and to the lists
+-- load is added to of_loads, to the view loads, and to the lists
 -- behind load::option_names().
 --
 -- No command adds an argument, and a routine that is dropped and made anew loses its grants and its
@@ -10,14 +10,17 @@ DO $$
 DECLARE
     routine regproc;
     added text;
+    of_loads CONSTANT text := 'open_end timestamptz DEFAULT NULL, assume_immutable text[] DEFAULT NULL,
+        frozen_where text DEFAULT NULL, bind text DEFAULT NULL';
 BEGIN
     FOR routine, added IN VALUES
         ('incremental_load.merge', 'open_end timestamptz DEFAULT NULL'),
         ('incremental_load.diff', 'open_end timestamptz DEFAULT NULL'),
         ('incremental_load.create_load',
-         'open_end timestamptz DEFAULT NULL, assume_immutable text[] DEFAULT NULL'),
-        ('incremental_load.alter_load',
-         'open_end timestamptz DEFAULT NULL, assume_immutable text[] DEFAULT NULL')
+         of_loads || ', replace boolean DEFAULT false, settings jsonb DEFAULT NULL'),
+        ('incremental_load.alter_load', of_loads),
+        ('incremental_load.run', 'thaw boolean DEFAULT false'),
+        ('incremental_load.drop_load', 'if_exists boolean DEFAULT false')
     LOOP
         EXECUTE (SELECT format(
                      'CREATE FUNCTION incremental_load.model(%s, %s) RETURNS %s LANGUAGE c AS %L, %L',

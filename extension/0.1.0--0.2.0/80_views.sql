@@ -27,10 +27,20 @@ CREATE FUNCTION incremental_load.list_job_failures()
 COMMENT ON FUNCTION incremental_load.list_job_failures IS
     'internal: your loads whose job of pg_cron last failed before it could run them';
 
+CREATE FUNCTION incremental_load.lag_of(target regclass) RETURNS interval
+    LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'incremental_load_lag_of';
+COMMENT ON FUNCTION incremental_load.lag_of IS
+    'internal: how long the oldest change that a target lacks has waited';
+
+CREATE FUNCTION incremental_load.is_broken(target regclass) RETURNS boolean
+    LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'incremental_load_is_broken';
+COMMENT ON FUNCTION incremental_load.is_broken IS
+    'internal: whether the query of a load that is bound by name fails to resolve';
+
 -- Idle runs leave no row in run_log, but they move the bookmark.
 CREATE OR REPLACE VIEW incremental_load.loads WITH (security_barrier) AS
 SELECT d.target,
-    pg_get_viewdef(query_view, true) AS query,
+    CASE WHEN is_owned THEN coalesce(options ->> 'query_text', pg_get_viewdef(query_view, true)) END AS query,
     incremental_load.option_list(options -> 'key') AS key,
     lower(coalesce(options ->> 'on_missing', nullif(lower(options ->> 'on_change'), 'update'),
                    'delete')) AS on_missing,
@@ -51,17 +61,25 @@ SELECT d.target,
     options ->> 'overlap' AS overlap,
     options ->> 'window_column' AS window_column,
     (options ->> 'lookback')::interval AS lookback,
-    CASE WHEN paused THEN 'paused' WHEN coalesce(failure.error, job.error) IS NOT NULL THEN 'failed'
+    CASE WHEN paused THEN 'paused'
+         WHEN options ? 'query_text' AND incremental_load.is_broken(d.target) THEN 'broken'
+         WHEN coalesce(failure.error, job.error) IS NOT NULL THEN 'failed'
          ELSE 'ok' END AS state,
     success.at AS last_success,
     incremental_load.count_pending_changes(d.target) AS pending_changes,
-    coalesce(failure.error, job.error) AS last_error,
+    CASE WHEN is_owned THEN coalesce(failure.error, job.error)
+         WHEN failure.error IS NOT NULL THEN '(shown to the owner)' END AS last_error,
     c.relowner::regrole AS owner,
     settings,
     (options ->> 'open_end')::timestamptz AS open_end,
-    incremental_load.option_list(options -> 'assume_immutable') AS assume_immutable
+    incremental_load.option_list(options -> 'assume_immutable') AS assume_immutable,
+    CASE WHEN is_owned THEN options ->> 'frozen_where'
+         WHEN options ? 'frozen_where' THEN '(shown to the owner)' END AS frozen_where,
+    lower(coalesce(options ->> 'bind', 'table')) AS bind,
+    incremental_load.lag_of(d.target) AS lag
 FROM incremental_load.load_definition d
 JOIN pg_class c ON c.oid = d.target
+CROSS JOIN LATERAL pg_has_role(c.relowner, 'USAGE') is_owned
 CROSS JOIN LATERAL (
     SELECT greatest(incremental_load.last_advance(d.target),
                     (SELECT r.last_success FROM incremental_load.run_log r
@@ -75,7 +93,7 @@ LEFT JOIN LATERAL (
 ) failure ON true
 LEFT JOIN incremental_load.list_job_failures() job
     ON job.target = d.target AND job.failed_at > coalesce(success.at, '-infinity')
-WHERE pg_has_role(c.relowner, 'USAGE') AND query_view IN (SELECT oid FROM pg_class);
+WHERE (is_owned OR pg_has_role('pg_monitor', 'USAGE')) AND query_view IN (SELECT oid FROM pg_class);
 
 -- An error may quote a row of a source, and so may a reason that holds one.
 CREATE OR REPLACE VIEW incremental_load.runs WITH (security_barrier) AS
@@ -86,7 +104,9 @@ SELECT run_id, started_at, r.target, strategy,
     CASE WHEN t.is_owned THEN error WHEN error IS NOT NULL THEN '(shown to the owner)' END AS error,
     rows_read
 FROM incremental_load.run_log r
-JOIN incremental_load.readable_target t ON t.target = r.target;
+JOIN pg_class c ON c.oid = r.target
+LEFT JOIN incremental_load.readable_target t ON t.target = r.target
+WHERE t.target IS NOT NULL OR pg_has_role('pg_monitor', 'USAGE');
 
 -- A filter's text can tell of values in any column.
 CREATE OR REPLACE VIEW incremental_load.filter_configs WITH (security_barrier) AS

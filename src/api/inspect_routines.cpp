@@ -1,8 +1,14 @@
 // The routines that look at a load and leave nothing changed.
 #include "api/routine.hpp"
+#include "load/inspect/definition_sql.hpp"
 #include "load/inspect/explain.hpp"
 #include "load/inspect/preview.hpp"
+#include "load/inspect/status.hpp"
 #include "pg/catalog/own_table.hpp"
+
+extern "C" {
+#include <utils/timestamp.h>
+}
 
 namespace incremental_load::api {
 namespace {
@@ -33,6 +39,29 @@ INCREMENTAL_LOAD_ROUTINE(explain) {
 
 INCREMENTAL_LOAD_ROUTINE(explain_query) {
   add_explanations(call, load::explain_query(call.required_text("query")));
+}
+
+INCREMENTAL_LOAD_ROUTINE(definitions) {
+  const bool are_named = call.value("targets").has_value();
+  for (const auto& [target, sql] :
+       load::definitions(are_named ? std::optional(call.relations("targets")) : std::nullopt)) {
+    call.add_row({ObjectIdGetDatum(target), pg::text_datum(sql)});
+  }
+}
+
+INCREMENTAL_LOAD_ROUTINE(lag_of) {
+  const auto since = load::behind_since(DatumGetObjectId(call.value("target").value_or(0)));
+  if (!since) return;
+  const TimestampTz now = GetCurrentTimestamp();
+  call.set_result(pg::call([&] {
+    return DirectFunctionCall2(timestamp_mi, TimestampTzGetDatum(now),
+                               TimestampTzGetDatum(std::min(*since, now)));
+  }));
+}
+
+INCREMENTAL_LOAD_ROUTINE(is_broken) {
+  call.set_result(
+      BoolGetDatum(load::shows_as_broken(DatumGetObjectId(call.value("target").value_or(0)))));
 }
 
 INCREMENTAL_LOAD_ROUTINE(drivers) {

@@ -1,6 +1,7 @@
 // The routines that create, alter, run, schedule and drop loads.
 #include "api/routine.hpp"
 #include "load/catalog/alter.hpp"
+#include "load/catalog/conversion.hpp"
 #include "load/catalog/create.hpp"
 #include "load/catalog/user_query.hpp"
 #include "load/run/progress.hpp"
@@ -33,9 +34,25 @@ pg::Options load_options(const Call& call) {
 
 INCREMENTAL_LOAD_ROUTINE(create_load) {
   pg::require_writable("create_load()");
-  call.add_row(merge::result_row(
-      load::create_load({call.required_text("target"), call.required_text("query"),
-                         load_options(call), call.flag("populate", true), as_of(call)})));
+  const pg::Value settings = call.value("settings");
+  call.add_row(merge::result_row(load::create_load(
+      {call.required_text("target"), call.required_text("query"), load_options(call),
+       call.flag("populate", true), as_of(call), call.flag("replace"),
+       settings ? pg::option_map_from_jsonb(*settings, "settings") : pg::OptionMap{}})));
+}
+
+INCREMENTAL_LOAD_ROUTINE(convert_matview) {
+  pg::require_writable("convert_matview()");
+  for (const merge::Result& result : load::convert_matview(
+           call.relation("matview"), call.flag("upstream", true), load_options(call))) {
+    call.add_row(merge::result_row(result));
+  }
+}
+
+INCREMENTAL_LOAD_ROUTINE(bound_by_name) {
+  throw pg::Error(ERRCODE_WRONG_OBJECT_TYPE,
+                  "the view of a load that is bound by name does not hold its query",
+                  "The column query of incremental_load.loads has its text.");
 }
 
 INCREMENTAL_LOAD_ROUTINE(run) {
@@ -50,7 +67,8 @@ INCREMENTAL_LOAD_ROUTINE(run) {
                                                         .force = call.flag("force"),
                                                         .as_of = as_of(call),
                                                         .driver = driver.get(),
-                                                        .since = call.text("since")})));
+                                                        .since = call.text("since"),
+                                                        .thaw = call.flag("thaw")})));
 }
 
 INCREMENTAL_LOAD_ROUTINE(run_all) {
@@ -101,6 +119,12 @@ INCREMENTAL_LOAD_ROUTINE(list_progress) {
 
 INCREMENTAL_LOAD_ROUTINE(drop_load) {
   pg::require_writable("drop_load()");
+  const Oid target = DatumGetObjectId(call.value("target").value_or(0));
+  if (call.flag("if_exists") && !(pg::relation_exists(target) && load::find_definition(target))) {
+    return pg::notice(pg::relation_exists(target) ? pg::quoted(pg::display_name(target)) +
+                                                        " is not the target of a load, skipping"
+                                                  : "the target does not exist, skipping");
+  }
   load::drop_load(load::lock_definition(call.relation("target")));
 }
 

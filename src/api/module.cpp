@@ -1,5 +1,4 @@
 // What the server needs of the library as a whole.
-#include "capture/writer/trigger.hpp"
 #include "pg/settings.hpp"
 #include "pg/statement/join_estimates.hpp"
 
@@ -11,6 +10,5 @@ PGDLLEXPORT void _PG_init();
 void _PG_init() {
   incremental_load::pg::define_settings();
   incremental_load::pg::install_join_estimate_hook();
-  incremental_load::capture::install_truncate_hook();
 }
 }

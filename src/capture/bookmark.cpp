@@ -2,6 +2,8 @@
 
 #include "capture/idle_advance.hpp"
 #include "capture/log/log.hpp"
+#include "capture/retention/overflow.hpp"
+#include "capture/retention/pruning.hpp"
 #include "capture/subscription.hpp"
 
 extern "C" {
@@ -91,11 +93,26 @@ std::optional<int64> pending_changes(SubscriberId subscriber) {
   const std::optional<Bookmark> bookmark = find_visible_bookmark(subscriber);
   if (!bookmark) return std::nullopt;
   int64 images = 0;
-  for (const Channel channel : subscribed_channels(subscriber)) {
-    for_each_entry(channel, {bookmark->position}, Detail::kCounts,
-                   [&](const Entry& entry) { images += entry.images; });
-  }
+  for (const Channel channel : subscribed_channels(subscriber))
+    images += count_images(channel, bookmark->position);
   return images;
+}
+
+std::optional<TimestampTz> oldest_pending_change(SubscriberId subscriber) {
+  const std::optional<Bookmark> bookmark = find_visible_bookmark(subscriber);
+  if (!bookmark) return std::nullopt;
+  // What is not in the log has at most waited since then.
+  const TimestampTz earliest = bookmark->advanced_at;
+  if (bookmark->spoiled) return earliest;
+  const std::set<Channel> overflowed = overflowed_channels();
+  std::optional<TimestampTz> oldest;
+  for (const Channel channel : subscribed_channels(subscriber)) {
+    if (overflowed.contains(channel) || !is_logged_since(channel, bookmark->position))
+      return earliest;
+    if (const auto time = time_of_first_entry(channel, bookmark->position))
+      oldest = std::min(oldest.value_or(DT_NOEND), *time == DT_NOBEGIN ? earliest : *time);
+  }
+  return oldest;
 }
 
 }  // namespace incremental_load::capture

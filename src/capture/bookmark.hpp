@@ -44,5 +44,7 @@ void spoil_bookmark(SubscriberId subscriber, const std::string& reason);
 
 // Images in the log that the subscriber has not passed; an update is two. None without a bookmark.
 std::optional<int64> pending_changes(SubscriberId subscriber);
+// When the oldest of them was made. None if there is none, or no bookmark.
+std::optional<TimestampTz> oldest_pending_change(SubscriberId subscriber);
 
 }  // namespace incremental_load::capture

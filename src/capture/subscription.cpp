@@ -156,6 +156,7 @@ void drop_unread_triggers() {
     return locks;
   });
   for (const Channel channel : unread) drop_trigger(channel);
+  drop_idle_truncate_triggers(tables_with_truncate_triggers());
 }
 
 bool captured_since_snapshot(SubscriberId subscriber) {

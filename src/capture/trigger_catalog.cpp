@@ -19,23 +19,29 @@ const char* function_name(ChannelKind kind) {
   return kind == ChannelKind::kSource ? "capture" : "watch";
 }
 
-Oid trigger_function(ChannelKind kind) {
+constexpr const char* kTruncateFunction = "on_truncate";
+
+Oid trigger_function(const char* name) {
   const Oid schema = pg::extension_schema();
   return pg::call([&] {
-    return GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum(function_name(kind)),
+    return GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum(name),
                            PointerGetDatum(buildoidvector(nullptr, 0)), ObjectIdGetDatum(schema));
   });
 }
+
+Oid trigger_function(ChannelKind kind) { return trigger_function(function_name(kind)); }
 
 const FormData_pg_trigger& form_of(HeapTuple tuple) {
   return *reinterpret_cast<Form_pg_trigger>(GETSTRUCT(tuple));
 }
 
-bool fires_for_every_change(HeapTuple tuple) {
-  constexpr int kType =
-      TRIGGER_TYPE_ROW | TRIGGER_TYPE_INSERT | TRIGGER_TYPE_UPDATE | TRIGGER_TYPE_DELETE;
+constexpr int kEachRow =
+    TRIGGER_TYPE_ROW | TRIGGER_TYPE_INSERT | TRIGGER_TYPE_UPDATE | TRIGGER_TYPE_DELETE;
+constexpr int kBeforeTruncate = TRIGGER_TYPE_BEFORE | TRIGGER_TYPE_TRUNCATE;
+
+bool fires_every_time(HeapTuple tuple, int type) {
   const FormData_pg_trigger& form = form_of(tuple);
-  return form.tgtype == kType && form.tgconstraint == InvalidOid && form.tgattr.dim1 == 0 &&
+  return form.tgtype == type && form.tgconstraint == InvalidOid && form.tgattr.dim1 == 0 &&
          heap_attisnull(tuple, Anum_pg_trigger_tgqual, nullptr);
 }
 
@@ -45,13 +51,7 @@ std::string version_of(HeapTuple tuple) {
          std::to_string(ItemPointerGetOffsetNumber(&tuple->t_self));
 }
 
-// A table can be a source both by itself and as a partition, so the name says whose trigger it is.
-std::string unused_name(Channel channel) {
-  const std::vector<Oid> tables = channel_tables(channel);
-  std::string name = std::string("incremental_load_") + function_name(channel.kind);
-  if (pg::call(get_rel_relkind, channel.table) == RELKIND_PARTITIONED_TABLE) {
-    name += "_" + std::to_string(channel.table);
-  }
+std::string unused_name(std::string name, const std::vector<Oid>& tables) {
   const auto is_taken = [&](Oid table) {
     return pg::call(get_trigger_oid, table, name.c_str(), true) != InvalidOid;
   };
@@ -59,8 +59,57 @@ std::string unused_name(Channel channel) {
   return name;
 }
 
+// A table can be a source both by itself and as a partition, so the name says whose trigger it is.
+std::string unused_name(Channel channel) {
+  std::string name = std::string("incremental_load_") + function_name(channel.kind);
+  if (pg::call(get_rel_relkind, channel.table) == RELKIND_PARTITIONED_TABLE) {
+    name += "_" + std::to_string(channel.table);
+  }
+  return unused_name(std::move(name), channel_tables(channel));
+}
+
 bool misses_replicated_writes(const TriggerState& trigger) {
   return trigger.enabled != TRIGGER_FIRES_ALWAYS && trigger.enabled != TRIGGER_DISABLED;
+}
+
+void let_fire_always(Oid table, const std::optional<TriggerState>& trigger) {
+  if (!trigger || !misses_replicated_writes(*trigger)) return;
+  const pg::OpenRelation relation(table, ShareRowExclusiveLock);
+  // ALTER TABLE would refuse a table that the calling statement reads.
+  pg::call([&] {
+#if PG_VERSION_NUM >= 160000
+    EnableDisableTrigger(relation.get(), trigger->name.c_str(), InvalidOid, TRIGGER_FIRES_ALWAYS,
+                         false, false, ShareRowExclusiveLock);
+#else
+    EnableDisableTriggerNew(relation.get(), trigger->name.c_str(), TRIGGER_FIRES_ALWAYS, false,
+                            false, ShareRowExclusiveLock);
+#endif
+    CommandCounterIncrement();
+  });
+}
+
+// In the order of their OIDs.
+std::vector<TriggerState> triggers_calling(Oid function, int type, Oid table) {
+  std::vector<TriggerState> triggers;
+  pg::scan_catalog(TriggerRelationId, TriggerRelidNameIndexId, Anum_pg_trigger_tgrelid, table,
+                   [&](HeapTuple tuple) {
+                     const FormData_pg_trigger& form = form_of(tuple);
+                     if (form.tgfoid != function || !fires_every_time(tuple, type)) return;
+                     const Oid origin =
+                         form.tgparentid == InvalidOid ? table : trigger_origin(form.tgparentid);
+                     triggers.push_back({form.oid, NameStr(form.tgname), origin, form.tgenabled,
+                                         version_of(tuple), HeapTupleHeaderGetXmin(tuple->t_data),
+                                         HeapTupleHeaderGetRawXmin(tuple->t_data)});
+                   });
+  std::ranges::sort(triggers, {}, &TriggerState::id);
+  return triggers;
+}
+
+bool has_own_rows(Oid table) { return pg::call(get_rel_relkind, table) == RELKIND_RELATION; }
+
+void drop(const TriggerState& trigger, Oid table) {
+  pg::execute_own_ddl("DROP TRIGGER " + pg::sql_identifier(trigger.name) + " ON " +
+                      pg::sql_name(table));
 }
 
 }  // namespace
@@ -78,19 +127,13 @@ Oid trigger_origin(Oid trigger) {
 }
 
 std::vector<TriggerState> triggers_on(Oid table, ChannelKind kind) {
-  const Oid function = trigger_function(kind);
-  std::vector<TriggerState> triggers;
-  pg::scan_catalog(TriggerRelationId, TriggerRelidNameIndexId, Anum_pg_trigger_tgrelid, table,
-                   [&](HeapTuple tuple) {
-                     const FormData_pg_trigger& form = form_of(tuple);
-                     if (form.tgfoid != function || !fires_for_every_change(tuple)) return;
-                     const Oid origin =
-                         form.tgparentid == InvalidOid ? table : trigger_origin(form.tgparentid);
-                     triggers.push_back({form.oid, NameStr(form.tgname), origin, form.tgenabled,
-                                         version_of(tuple), HeapTupleHeaderGetXmin(tuple->t_data)});
-                   });
-  std::ranges::sort(triggers, {}, &TriggerState::id);
-  return triggers;
+  return triggers_calling(trigger_function(kind), kEachRow, table);
+}
+
+std::optional<TriggerState> find_truncate_trigger(Oid table) {
+  std::vector<TriggerState> all =
+      triggers_calling(trigger_function(kTruncateFunction), kBeforeTruncate, table);
+  return all.empty() ? std::nullopt : std::optional(std::move(all.front()));
 }
 
 std::optional<TriggerState> find_trigger(Oid table, Channel channel) {
@@ -109,7 +152,9 @@ std::vector<Oid> channel_tables(Channel channel) {
 bool trigger_is_set(Channel channel) {
   return std::ranges::all_of(channel_tables(channel), [&](Oid table) {
     const std::optional<TriggerState> trigger = find_trigger(table, channel);
-    return trigger ? !misses_replicated_writes(*trigger) : table != channel.table;
+    if (trigger ? misses_replicated_writes(*trigger) : table == channel.table) return false;
+    const std::optional<TriggerState> on_truncate = find_truncate_trigger(table);
+    return on_truncate ? !misses_replicated_writes(*on_truncate) : !has_own_rows(table);
   });
 }
 
@@ -121,28 +166,43 @@ void ensure_trigger(Channel channel) {
                         function_name(channel.kind) + "()");
   }
   for (const Oid table : channel_tables(channel)) {
-    const std::optional<TriggerState> trigger = find_trigger(table, channel);
-    if (!trigger || !misses_replicated_writes(*trigger)) continue;
-    const pg::OpenRelation relation(table, ShareRowExclusiveLock);
-    // ALTER TABLE would refuse a table that the calling statement reads.
-    pg::call([&] {
-#if PG_VERSION_NUM >= 160000
-      EnableDisableTrigger(relation.get(), trigger->name.c_str(), InvalidOid, TRIGGER_FIRES_ALWAYS,
-                           false, false, ShareRowExclusiveLock);
-#else
-      EnableDisableTriggerNew(relation.get(), trigger->name.c_str(), TRIGGER_FIRES_ALWAYS, false,
-                              false, ShareRowExclusiveLock);
-#endif
-      CommandCounterIncrement();
-    });
+    let_fire_always(table, find_trigger(table, channel));
+    if (has_own_rows(table)) ensure_truncate_trigger(table);
   }
 }
 
-void drop_trigger(Channel channel) {
-  if (const std::optional<TriggerState> trigger = find_trigger(channel.table, channel)) {
-    pg::execute_own_ddl("DROP TRIGGER " + pg::sql_identifier(trigger->name) + " ON " +
-                        pg::sql_name(channel.table));
+void ensure_truncate_trigger(Oid table) {
+  if (!find_truncate_trigger(table)) {
+    pg::execute_own_ddl("CREATE TRIGGER " + unused_name("incremental_load_truncate", {table}) +
+                        " BEFORE TRUNCATE ON " + pg::sql_name(table) +
+                        " EXECUTE FUNCTION incremental_load." + kTruncateFunction + "()");
   }
+  let_fire_always(table, find_truncate_trigger(table));
+}
+
+void drop_trigger(Channel channel) {
+  if (const std::optional<TriggerState> trigger = find_trigger(channel.table, channel))
+    drop(*trigger, channel.table);
+  if (pg::relation_exists(channel.table)) drop_idle_truncate_triggers(channel_tables(channel));
+}
+
+void drop_idle_truncate_triggers(const std::vector<Oid>& tables) {
+  for (const Oid table : tables) {
+    const std::optional<TriggerState> trigger = find_truncate_trigger(table);
+    if (trigger && triggers_on(table, ChannelKind::kSource).empty() &&
+        triggers_on(table, ChannelKind::kTarget).empty()) {
+      drop(*trigger, table);
+    }
+  }
+}
+
+std::vector<Oid> tables_with_truncate_triggers() {
+  std::vector<Oid> tables;
+  const Oid function = trigger_function(kTruncateFunction);
+  pg::scan_catalog(TriggerRelationId, [&](HeapTuple tuple) {
+    if (form_of(tuple).tgfoid == function) tables.push_back(form_of(tuple).tgrelid);
+  });
+  return tables;
 }
 
 std::vector<Channel> channels_with_triggers() {

@@ -16,6 +16,8 @@ struct TriggerState {
   std::string version;
   // The transaction that created or last altered it.
   TransactionId writer = InvalidTransactionId;
+  // The same, also once its row is frozen.
+  TransactionId raw_writer = InvalidTransactionId;
 };
 
 // The triggers of ours that fire on a table in this kind, copies from its ancestors included,
@@ -24,6 +26,9 @@ std::vector<TriggerState> triggers_on(Oid table, ChannelKind kind);
 // The one among them that feeds the channel.
 std::optional<TriggerState> find_trigger(Oid table, Channel channel);
 Oid trigger_origin(Oid trigger);
+// A table with rows of its own has one of these, for all its channels. Partitions get no copies of
+// such triggers from the server.
+std::optional<TriggerState> find_truncate_trigger(Oid table);
 
 // The table, and its partitions at all levels, each locked against being rewritten.
 std::vector<Oid> channel_tables(Channel channel);
@@ -34,6 +39,11 @@ void ensure_trigger(Channel channel);
 // Whether that has nothing to do.
 bool trigger_is_set(Channel channel);
 void drop_trigger(Channel channel);
+
+void ensure_truncate_trigger(Oid table);
+// Of those of the tables that are in no channel any more.
+void drop_idle_truncate_triggers(const std::vector<Oid>& tables);
+std::vector<Oid> tables_with_truncate_triggers();
 
 // The channels that have a trigger in this database, whether or not anyone reads them.
 std::vector<Channel> channels_with_triggers();

@@ -29,6 +29,15 @@ void write_changes(const Request& request, Reconciliation& reconciliation, Chang
 
 }  // namespace
 
+Counts& Counts::operator+=(const Counts& other) {
+  for (int64 Counts::*count :
+       {&Counts::staged, &Counts::inserted, &Counts::updated, &Counts::deleted, &Counts::unchanged,
+        &Counts::stale, &Counts::rejected, &Counts::spared}) {
+    this->*count += other.*count;
+  }
+  return *this;
+}
+
 Counts apply(const Request& request) {
   Reconciliation reconciliation(request);
   const Layout& layout = reconciliation.layout();

@@ -56,6 +56,9 @@ struct Request {
   bool distrusts_hashes = false;
   // For a load: a row that is rejected again is listed once, under the latest run.
   bool retries_rejects = false;
+  // A condition on the target's loaded columns, as nodeToString() writes it. A stored row that
+  // meets it is not updated or deleted, and a staged one not inserted.
+  std::string frozen = {};
   // The hint of an error that a bad row raises.
   std::string bad_row_hint =
       "Correct the input, or set such rows aside with on_bad_row => 'reject'.";
@@ -71,6 +74,8 @@ struct Counts {
   int64 rejected = 0;
   // Missing rows that stay, because a rejected row may be any of them.
   int64 spared = 0;
+
+  Counts& operator+=(const Counts& other);
 };
 
 // Makes the target's scope equal to staging, as the current role and under the active snapshot.

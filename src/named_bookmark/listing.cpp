@@ -5,6 +5,7 @@
 #include "named_bookmark/definition.hpp"
 #include "named_bookmark/sources.hpp"
 #include "pg/catalog/own_table.hpp"
+#include "pg/catalog/privileges.hpp"
 
 namespace incremental_load::named_bookmark {
 namespace {
@@ -47,16 +48,17 @@ std::vector<ListedBookmark> list_bookmarks() {
 }
 
 std::optional<TimestampTz> last_advance(Oid relation) {
-  if (!is_callers(relation)) return std::nullopt;
+  if (!pg::may_monitor(relation)) return std::nullopt;
   const auto bookmark = capture::find_visible_bookmark(subscriber_for(relation));
   return bookmark ? std::optional(bookmark->advanced_at) : std::nullopt;
 }
 
 std::optional<int64> count_pending_changes(Oid relation) {
-  if (!is_callers(relation)) return std::nullopt;
+  if (!pg::may_monitor(relation)) return std::nullopt;
   const std::optional<NamedBookmark> named = find_definition(relation);
   // Even a count tells something about rows that the caller cannot select.
-  if (!std::ranges::all_of(named ? named->sources : tracked_sources(relation), may_read_all))
+  if (!pg::is_monitor() &&
+      !std::ranges::all_of(named ? named->sources : tracked_sources(relation), may_read_all))
     return std::nullopt;
   return capture::pending_changes(subscriber_for(relation));
 }

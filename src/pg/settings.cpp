@@ -19,6 +19,11 @@ void define_settings() {
                            "Lets a run recompute in full when that looks cheaper.", nullptr,
                            &values.enable_full_fallback, defaults.enable_full_fallback, PGC_USERSET,
                            0, nullptr, nullptr, nullptr);
+  DefineCustomIntVariable(
+      "incremental_load.max_copy_size",
+      "Size up to which a source's rows are logged before they are truncated, detached or dropped.",
+      nullptr, &values.max_copy_size_kb, defaults.max_copy_size_kb, 0, INT_MAX, PGC_USERSET,
+      GUC_UNIT_KB, nullptr, nullptr, nullptr);
   DefineCustomIntVariable("incremental_load.max_log_size",
                           "Size of the unread changes past which the oldest are discarded.",
                           "Loads that had not read those changes recompute in full.",

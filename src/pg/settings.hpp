@@ -7,6 +7,7 @@ namespace incremental_load::pg {
 
 struct Settings {
   bool enable_full_fallback = true;
+  int max_copy_size_kb = 8 * 1024;
   int max_log_size_kb = 1024 * 1024;
   int max_runs = 1000;
   int plan_cache_size_kb = 128 * 1024;

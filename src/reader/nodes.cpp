@@ -46,6 +46,15 @@ Node* map_step(Node* node, void* context) {
   return node == nullptr ? nullptr : pg::enter([&] { return replace(node); });
 }
 
+// Server code.
+Node* strip_step(Node* node, void* context) {
+  if (node == nullptr) return nullptr;
+  node = strip_implicit_coercions(node);
+  if (!IsA(node, Query)) return expression_tree_mutator(node, as_callback(strip_step), context);
+  return as_node(query_tree_mutator(reinterpret_cast<Query*>(node), as_callback(strip_step),
+                                    context, QTW_IGNORE_JOINALIASES));
+}
+
 void add_conjuncts(Node* condition, std::vector<Node*>& found) {
   pg::check_stack();
   const auto* all = INCREMENTAL_LOAD_AS(BoolExpr, condition);
@@ -96,6 +105,10 @@ Node* map_children(Node* node, const std::function<Node*(Node*)>& replace) {
     return expression_tree_mutator(node, as_callback(map_step),
                                    const_cast<std::function<Node*(Node*)>*>(&replace));
   });
+}
+
+Query* without_implicit_casts(Query* query) {
+  return reinterpret_cast<Query*>(pg::call(strip_step, as_node(query), nullptr));
 }
 
 Node* without_join_columns(Query* query, Node* node) {

@@ -48,6 +48,9 @@ void walk(Node* node, const Visitor& visit);
 // A copy of the node with each direct child replaced.
 Node* map_children(Node* node, const std::function<Node*(Node*)>& replace);
 
+// A copy that is no longer well typed, and serves only to be printed.
+Query* without_implicit_casts(Query* query);
+
 // With what these columns stand for written out.
 Node* without_join_columns(Query* query, Node* node);
 Node* without_group_columns(Query* query, Node* node);

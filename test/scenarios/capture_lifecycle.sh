@@ -70,7 +70,7 @@ expect "SELECT follow('t', 't') LIKE 'full%restore'" t
 sql "INSERT INTO t VALUES (304)"
 expect "SELECT follow('t', 't')" "1 added, 0 removed"
 sql "SELECT incremental_load.drop_bookmark('fleeting')" >/dev/null
-expect "SELECT tgrelid::regclass FROM pg_trigger WHERE tgname LIKE 'incremental_load%'" t
+expect "SELECT DISTINCT tgrelid::regclass FROM pg_trigger WHERE tgname LIKE 'incremental_load%'" t
 
 # Nothing of ours outlives the extension, and a pending write does not fail for that.
 sql "SET client_min_messages = warning;

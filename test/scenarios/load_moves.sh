@@ -10,7 +10,8 @@ sql "SELECT check_loads(); CALL change_sources()" >/dev/null
 stages_and_triggers_that_no_load_uses="
   WITH used AS (SELECT abs(channel)::oid FROM incremental_load.subscription)
   SELECT oid::regclass FROM pg_class WHERE relname ~ '^stage_' AND relkind = 'r' AND oid NOT IN (TABLE used)
-  UNION SELECT tgrelid FROM pg_trigger WHERE tgparentid = 0 AND tgrelid NOT IN (TABLE used)"
+  UNION SELECT tgrelid FROM pg_trigger WHERE tgparentid = 0 AND tgrelid NOT IN (TABLE used)
+    AND coalesce(pg_partition_root(tgrelid), 0) NOT IN (TABLE used)"
 
 # expect_loads_go_on STRATEGY: that of the first run, which finds changes pending.
 expect_loads_go_on() {
@@ -48,7 +49,7 @@ wait_until "SELECT n = 0 FROM feed WHERE id = 100"
 expect "SELECT checked_run('fed')" "incremental +0 ~0 -1"
 on restored sql "TRUNCATE feed"
 wait_until "SELECT count(*) = 0 FROM feed"
-expect "SELECT checked_run('fed') LIKE 'full +0 ~0 -49%'" t
+expect "SELECT checked_run('fed')" "incremental +0 ~0 -49"
 sql "DROP SUBSCRIPTION s" 2>/dev/null
 sql "DROP TABLE feed, fed"
 server_stop restored

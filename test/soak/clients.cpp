@@ -59,7 +59,11 @@ std::string check_a_target(Connection& connection, Random& random) {
 }
 
 std::string change_schema(Connection& connection, Random& random) {
-  if (random.percent(70)) {
+  if (random.percent(10)) {
+    detach_or_attach(connection);
+    return "concurrent detaches and their undoing";
+  }
+  if (random.percent(85)) {
     connection.execute(random_ddl(random));
     return "schema changes";
   }
@@ -114,7 +118,7 @@ std::vector<Client> all_clients(double seconds) {
   const int long_pause = static_cast<int>(seconds * 1000 / 4) + 1;
   std::vector<Client> clients = {
       {"runner", kOwner, 10, run_something},    {"runner", kOwner, 30, run_something},
-      {"checker", kOwner, 30, check_a_target},  {"ddl", kOwner, 1000, change_schema},
+      {"checker", kOwner, 30, check_a_target},  {"ddl", kOwner, 500, change_schema},
       {"canceller", kOwner, 300, cancel_a_run}, {"idler", kWriter, long_pause, take_a_snapshot},
       {"limiter", "", 6000, move_log_limit},    {"vacuum", "", 15000, vacuum}};
   for (int writer = 0; writer < kWriters; ++writer) {

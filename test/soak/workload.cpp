@@ -21,6 +21,14 @@ constexpr const char* kSources = R"(
     CREATE TABLE event_early PARTITION OF event FOR VALUES FROM (0) TO (5);
     CREATE TABLE event_late PARTITION OF event FOR VALUES FROM (5) TO (MAXVALUE);
     CREATE TABLE attaching ();
+    CREATE TABLE tariff (region int PRIMARY KEY, rate int);
+    CREATE TABLE planet (region int PRIMARY KEY, name varchar(20));
+    INSERT INTO tariff SELECT i, i FROM generate_series(1, 7) i;
+    INSERT INTO planet SELECT i, 'planet ' || i FROM generate_series(1, 7) i;
+    CREATE TABLE gauge (day int NOT NULL, value int) PARTITION BY RANGE (day);
+    CREATE TABLE gauge_0 PARTITION OF gauge FOR VALUES FROM (0) TO (1);
+    CREATE TABLE gauge_leaving PARTITION OF gauge FOR VALUES FROM (-5) TO (0);
+    INSERT INTO gauge SELECT i % 6 - 5, i FROM generate_series(1, 600) i;
     CREATE INDEX ON orders (customer_id);
     CREATE INDEX ON event (customer_id);
     INSERT INTO customer SELECT i, nullif(i % 8, 0), 'customer ' || i FROM generate_series(0, 299) i;
@@ -39,9 +47,12 @@ constexpr const char* kLowLimit = "512kB";
 struct Load {
   const char* target;
   const char* query;
+  const char* options = "";
+  // In a view, the query would stand in the way of swaps and of new types.
+  bool is_checked_as_text = false;
 };
 
-constexpr std::array<Load, 9> kLoads = {{
+constexpr std::array<Load, 14> kLoads = {{
     {"large_order", "SELECT id, customer_id, amount, note FROM orders WHERE amount > 60"},
     {"labelled_order",
      "SELECT o.id, c.label, c.region, o.amount FROM orders o JOIN customer c ON c.id = "
@@ -57,6 +68,12 @@ constexpr std::array<Load, 9> kLoads = {{
      "WHERE NOT EXISTS (SELECT FROM event e WHERE e.customer_id = c.id AND e.value > 40)"},
     {"event_copy", "SELECT customer_id, day FROM event WHERE value % 3 = 0"},
     {"balance", "SELECT account, count(*), sum(length(entry)) FROM ledger GROUP BY account"},
+    {"daily_event", "SELECT day, count(*), sum(value), max(value) FROM event GROUP BY day"},
+    {"daily_gauge", "SELECT day, count(*), sum(value) FROM gauge GROUP BY day"},
+    {"gauge_total", "SELECT count(*), sum(value) FROM gauge"},
+    {"rated", "SELECT c.id, t.rate FROM customer c JOIN tariff t USING (region)", "", true},
+    {"settled", "SELECT c.id, p.name FROM customer c JOIN planet p USING (region)",
+     ", bind => 'name'", true},
     {"top_spender", "SELECT id, spent FROM spend ORDER BY spent DESC NULLS LAST, id LIMIT 10"},
     {"quiet_spend", "SELECT s.id, s.spent FROM spend s JOIN quiet_customer q ON q.id = s.id"},
 }};
@@ -72,11 +89,52 @@ std::string has_column(const char* table, const char* column) {
               {table, column});
 }
 
+std::string deployment(const Load& load, const std::string& more_options = "") {
+  return fill("SELECT incremental_load.create_load('{0}', {1}, replace => true{2}{3})",
+              {load.target, support::quote_literal(load.query), load.options, more_options});
+}
+
 // A view stands for each query, because it follows renames.
 void create_load(support::Connection& connection, const Load& load) {
-  connection.execute(
-      fill("SELECT incremental_load.create_load('{0}', {1}); CREATE VIEW {0}_query AS {2}",
-           {load.target, support::quote_literal(load.query), load.query}));
+  connection.execute(deployment(load));
+  if (!load.is_checked_as_text)
+    connection.execute(fill("CREATE VIEW {0}_query AS {1}", {load.target, load.query}));
+}
+
+const Load* find_load(std::string_view target) {
+  const auto* load = std::ranges::find(kLoads, target, &Load::target);
+  return load != kLoads.end() ? load : nullptr;
+}
+
+// Of a size that is logged row by row, or of one that is not.
+std::string with_any_copy_size(support::Random& random, const std::string& statement) {
+  return "SET LOCAL incremental_load.max_copy_size = " + random.word({"0", "8192"}) + "; " +
+         statement;
+}
+
+std::string partition_life(support::Random& random) {
+  const std::string day = to_string(random.between(1, 3));
+  const std::string create =
+      fill(random.word(
+               {"CREATE TABLE gauge_{0} PARTITION OF gauge FOR VALUES FROM ({0}) TO ({0} + 1); "
+                "INSERT INTO gauge SELECT {0}, i FROM generate_series(1, 50) i",
+                "CREATE TABLE gauge_{0} (LIKE gauge); "
+                "INSERT INTO gauge_{0} SELECT {0}, i FROM generate_series(1, 50) i; "
+                "LOCK attaching; "
+                "ALTER TABLE gauge ATTACH PARTITION gauge_{0} FOR VALUES FROM ({0}) TO ({0} + 1)"}),
+           {day});
+  return with_any_copy_size(random,
+                            toggle("SELECT FROM pg_class WHERE relname = 'gauge_" + day + "'",
+                                   "DROP TABLE gauge_" + day, create));
+}
+
+std::string swap_of_planets(support::Random& random) {
+  return fill(
+      "CREATE TABLE new_planet (LIKE planet INCLUDING ALL); "
+      "INSERT INTO new_planet SELECT region, CASE region WHEN {0} THEN 'moon {1}' ELSE name END "
+      "FROM "
+      "planet; DROP TABLE planet; ALTER TABLE new_planet RENAME TO planet",
+      {to_string(random.between(1, 7)), to_string(random.below(100))});
 }
 
 }  // namespace
@@ -124,6 +182,7 @@ std::string random_write(support::Random& random, int writer) {
            "INSERT INTO event SELECT {0}, {2} % 10, {2} % 50 FROM generate_series(0, {2} % 3)",
            "UPDATE event SET value = (value + {2}) % 50 WHERE customer_id = {0}",
            "UPDATE event SET day = (day + 3) % 10 WHERE customer_id = {0} AND day >= 0",
+           "INSERT INTO gauge VALUES (0, {2})",
            "DELETE FROM event WHERE customer_id = {0} AND day >= {2} % 10"}),
       {own_id(300), own_id(3000), to_string(random.below(100)), to_string(random.below(300))});
 }
@@ -174,14 +233,41 @@ std::string random_ddl(support::Random& random) {
       ("ALTER TABLE orders DISABLE TRIGGER ALL; UPDATE orders SET amount = 99 - amount WHERE id % "
        "500 = 0; "
        "ALTER TABLE orders ENABLE TRIGGER ALL"),
-      "TRUNCATE event_late",
-      "VACUUM FULL orders",
+      with_any_copy_size(random, "TRUNCATE event_late"),
+      partition_life(random),
+      partition_life(random),
+      swap_of_planets(random),
+      "TRUNCATE tariff; INSERT INTO tariff SELECT i, i * (i <> " + to_string(random.below(8)) +
+          ")::int FROM generate_series(1, 7) i",
+      "ALTER TABLE tariff ALTER rate TYPE " + random.word({"int", "bigint"}),
+      deployment(*find_load(random.word({"rated", "settled", "daily_gauge"})),
+                 ", max_rejects => " + to_string(random.below(9))),
+      "VACUUM FULL " + random.word({"orders", "spend"}),
+      "CLUSTER customer USING customer_pkey",
   });
+}
+
+// A kill can leave it half done.
+void detach_or_attach(support::Connection& connection) {
+  const std::vector<std::string> is_pending =
+      connection
+          .execute(
+              "SELECT inhdetachpending FROM pg_inherits WHERE inhrelid = 'gauge_leaving'::regclass")
+          .column();
+  if (is_pending.empty()) {
+    connection.execute(
+        "LOCK attaching; ALTER TABLE gauge ATTACH PARTITION gauge_leaving FOR VALUES FROM (-5) TO "
+        "(0)");
+    return;
+  }
+  connection.execute("ALTER TABLE gauge DETACH PARTITION gauge_leaving " +
+                     std::string(is_pending.front() == "t" ? "FINALIZE" : "CONCURRENTLY"));
 }
 
 // No lock of a reader keeps a partition from being attached, and its next query would see it.
 std::string lock_sources() {
-  return "LOCK attaching, customer, orders, event, ledger IN ACCESS SHARE MODE";
+  return "LOCK attaching, customer, orders, event, gauge, tariff, planet, ledger IN ACCESS SHARE "
+         "MODE";
 }
 
 std::string run(support::Connection& connection, const std::string& target) {
@@ -204,12 +290,16 @@ bool tells_of_log_limit(const std::string& warning) {
 }
 
 void require_fresh(support::Connection& connection, const std::string& target) {
+  const Load* load = find_load(target);
+  const std::string query = load != nullptr && load->is_checked_as_text
+                                ? "(" + std::string(load->query) + ")"
+                                : target + "_query";
   const std::vector<std::string> rows = connection
                                             .execute(fill(R"(
-              WITH expected AS (SELECT r::text FROM {0}_query r), actual AS (SELECT r::text FROM {0} r)
+              WITH expected AS (SELECT r::text FROM {1} r), actual AS (SELECT r::text FROM {0} r)
               SELECT 'missing ' || left(r, 80) FROM (TABLE expected EXCEPT ALL TABLE actual) d UNION ALL
               SELECT 'extra ' || left(r, 80) FROM (TABLE actual EXCEPT ALL TABLE expected) d LIMIT 10)",
-                                                          {target}))
+                                                          {target, query}))
                                             .column();
   if (rows.empty()) return;
   throw std::runtime_error(target + " differs from its query:\n" + support::join(rows, "\n"));

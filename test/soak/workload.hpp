@@ -39,6 +39,7 @@ void limit_log(support::Connection& connection, LogLimit limit);
 
 // Each of these is valid whichever others have been done, or were cut short.
 std::string random_ddl(support::Random& random);
+void detach_or_attach(support::Connection& connection);
 
 // Keeps the sources from being rewritten until the transaction ends.
 std::string lock_sources();

@@ -53,6 +53,11 @@ enum class Event : int16 {
   kTooLarge = 3,
   // Changes were left out because the log was full.
   kOverflow = 4,
+  // The entry's data is a Move.
+  kMoved = 5,
+  // A command that gives the rows other values if it rewrites the table, as a change of type may.
+  // The data is the number of the column, or 0 for all.
+  kAltered = 6,
 };
 
 // One row of the log: images packed together, or an event.

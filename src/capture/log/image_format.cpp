@@ -8,6 +8,7 @@ namespace {
 // The first had only NULLs and values.
 constexpr char kFirstFormat = 1;
 constexpr char kFormat = 2;
+constexpr char kStayFollows = 2;
 constexpr int16 kVarlena = -1;
 
 std::string_view take(std::string_view& bytes, size_t count) {
@@ -49,6 +50,11 @@ std::string format_header(const std::vector<ImageColumn>& columns) {
   return header;
 }
 
+void append_stay(std::string& entry, Oid stay) {
+  entry += kStayFollows;
+  append_plain(entry, stay);
+}
+
 Datum datum_of(std::string_view value, int16 length, bool by_value) {
   Datum scratch = 0;
   void* aligned = by_value ? &scratch : pg::call(palloc, value.size());
@@ -78,6 +84,10 @@ ImageReader::ImageReader(std::string_view entry) : rest_(entry) {
 
 bool ImageReader::next() {
   if (rest_.empty() || !columns_) return false;
+  if (rest_.front() == kStayFollows) {
+    rest_.remove_prefix(1);
+    stay_ = take_plain<Oid>(rest_);
+  }
   added_ = take_plain<char>(rest_) != 0;
   for (size_t i = 0; i < fields_.size(); ++i) take_field(rest_, (*columns_)[i].length, fields_[i]);
   return true;

@@ -1,7 +1,9 @@
 // How row images are packed into a log entry.
 //
-//   entry:  format byte, column count, (number, length, type) for each column, then images
+//   entry:  format byte, column count, (number, length, type) for each column, then images and
+//           stays
 //   image:  1 if added or 0 if removed, then a field for each column
+//   stay:   2 and an OID, which holds for the images after it; see structure/move.hpp
 //   field:  a Form, and what that names
 //
 // Nothing is aligned, and numbers are in the server's byte order. An entry describes itself, so
@@ -31,6 +33,7 @@ enum class Form : char {
 };
 
 std::string format_header(const std::vector<ImageColumn>& columns);
+void append_stay(std::string& entry, Oid stay);
 
 // The bytes of a value as an image holds them. `scratch` backs those of a value passed by value.
 // For a value that is stored elsewhere, they are its pointer.
@@ -103,6 +106,8 @@ class ImageReader {
   // Moves to the next image, if there is one.
   bool next();
   bool added() const { return added_; }
+  // InvalidOid also in an entry of the first format.
+  Oid stay() const { return stay_; }
   const std::vector<Field>& fields() const { return fields_; }
 
  private:
@@ -110,6 +115,7 @@ class ImageReader {
   std::optional<std::vector<ImageColumn>> columns_;
   std::vector<Field> fields_;
   bool added_ = false;
+  Oid stay_ = InvalidOid;
 };
 
 }  // namespace incremental_load::capture

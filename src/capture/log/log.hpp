@@ -34,4 +34,10 @@ enum class Detail { kCounts, kImages };
 void for_each_entry(Channel channel, const LogRange& window, Detail detail,
                     const std::function<void(const Entry&)>& visit);
 
+// These two read only the start of a long log.
+// Exact for a few thousand entries, and beyond that an estimate.
+int64 count_images(Channel channel, const Position& from);
+// When the first entry after the position was written; DT_NOBEGIN if that is not known.
+std::optional<int64> time_of_first_entry(Channel channel, const Position& from);
+
 }  // namespace incremental_load::capture

@@ -11,6 +11,7 @@ namespace incremental_load::capture {
 namespace {
 
 constexpr size_t kBytesPerMapEntry = 80;
+constexpr size_t kShares = 16;
 
 // A column can change to such a type, and back, without a rewrite of its table.
 bool is_stored_alike(Oid logged, Oid wanted) {
@@ -31,15 +32,17 @@ NetChanges::NetChanges(const std::vector<pg::TableColumn>& columns, Consumer con
 }
 
 void NetChanges::read(Channel channel, const LogRange& window,
-                      const std::vector<AttrNumber>& numbers) {
+                      const std::vector<AttrNumber>& numbers, const std::set<Oid>& void_stays) {
   LargeValues large_values(channel, window.from);
   for_each_entry(channel, window, Detail::kImages, [&](const Entry& entry) {
-    if (entry.event == Event::kNone) read_entry(entry.data, channel, numbers, large_values);
+    if (entry.event == Event::kNone)
+      read_entry(entry.data, channel, numbers, void_stays, large_values);
   });
 }
 
 void NetChanges::read_entry(std::string_view data, Channel channel,
-                            const std::vector<AttrNumber>& numbers, LargeValues& large_values) {
+                            const std::vector<AttrNumber>& numbers, const std::set<Oid>& void_stays,
+                            LargeValues& large_values) {
   ImageReader images(data);
   const std::vector<ImageColumn> logged = images.columns().value_or(std::vector<ImageColumn>{});
   std::vector<size_t> places;
@@ -56,6 +59,13 @@ void NetChanges::read_entry(std::string_view data, Channel channel,
   }
   std::string body;
   while (images.next()) {
+    if (void_stays.contains(images.stay())) continue;
+    if (!void_stays.empty() && !OidIsValid(images.stay())) {
+      throw pg::Error(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                      "changes to " + pg::quoted(pg::display_name(channel.table)) +
+                          " were logged without their partitions",
+                      "Recompute in full.");
+    }
     body.clear();
     for (const size_t place : places) {
       const Field& field = images.fields()[place];
@@ -66,7 +76,7 @@ void NetChanges::read_entry(std::string_view data, Channel channel,
     }
     count(body, images.added());
   }
-  if (is_over_work_mem()) finish();
+  keep_to_work_mem();
 }
 
 void NetChanges::add(const Datum* values, const bool* nulls, bool added) {
@@ -86,6 +96,7 @@ void NetChanges::add(const Datum* values, const bool* nulls, bool added) {
 }
 
 void NetChanges::count(const std::string& body, bool added) {
+  if (pass_ && !pass_->takes(body)) return;
   const auto [row, is_new] = counts_.try_emplace(body, 0);
   row->second += added ? 1 : -1;
   if (is_new) bytes_ += body.size() + kBytesPerMapEntry;
@@ -94,7 +105,30 @@ void NetChanges::count(const std::string& body, bool added) {
     counts_.erase(row);
   }
   // Not between the two images of an update, which may cancel.
-  if (added && is_over_work_mem()) finish();
+  if (added) keep_to_work_mem();
+}
+
+bool NetChanges::Pass::takes(const std::string& body) const {
+  const size_t share = std::hash<std::string>{}(body) % kShares;
+  return share >= first && share < end;
+}
+
+void NetChanges::keep_to_work_mem() {
+  if (bytes_ <= static_cast<size_t>(work_mem) * 1024) return;
+  if (!pass_ || pass_->end - pass_->first == 1) return finish();
+  pass_->end -= (pass_->end - pass_->first) / 2;
+  std::erase_if(counts_, [this](const auto& row) { return !pass_->takes(row.first); });
+  bytes_ = 0;
+  for (const auto& [body, count] : counts_) bytes_ += body.size() + kBytesPerMapEntry;
+}
+
+void NetChanges::cancel_in_passes(const std::function<void()>& feed) {
+  for (pass_ = {0, kShares}; pass_->first < kShares;) {
+    feed();
+    finish();
+    pass_ = {pass_->end, std::min(2 * pass_->end - pass_->first, kShares)};
+  }
+  pass_.reset();
 }
 
 void NetChanges::finish() {

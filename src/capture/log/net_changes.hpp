@@ -16,9 +16,13 @@ class NetChanges {
   NetChanges(const std::vector<pg::TableColumn>& columns, Consumer consume);
 
   // `numbers` are the columns' numbers in this table. An error if an entry lacks one of them.
-  void read(Channel channel, const LogRange& window, const std::vector<AttrNumber>& numbers);
+  void read(Channel channel, const LogRange& window, const std::vector<AttrNumber>& numbers,
+            const std::set<Oid>& void_stays = {});
   void add(const Datum* values, const bool* nulls, bool added);
   void finish();
+  // Calls `feed` to read and add all rows, and finishes. Beyond work_mem it calls it again, for a
+  // share of the rows each time, so that a table cancels against its own copy.
+  void cancel_in_passes(const std::function<void()>& feed);
 
  private:
   struct Storage {
@@ -28,14 +32,22 @@ class NetChanges {
   };
 
   void read_entry(std::string_view data, Channel channel, const std::vector<AttrNumber>& numbers,
-                  LargeValues& large_values);
+                  const std::set<Oid>& void_stays, LargeValues& large_values);
   void count(const std::string& body, bool added);
-  bool is_over_work_mem() const { return bytes_ > static_cast<size_t>(work_mem) * 1024; }
+  void keep_to_work_mem();
 
   std::vector<Storage> columns_;
   Consumer consume_;
   std::unordered_map<std::string, int64> counts_;
   size_t bytes_ = 0;
+  // The shares, by the rows' hashes, that this pass takes. None if there is only one pass.
+  struct Pass {
+    size_t first;
+    size_t end;
+
+    bool takes(const std::string& body) const;
+  };
+  std::optional<Pass> pass_;
 };
 
 }  // namespace incremental_load::capture

@@ -1,5 +1,6 @@
 #include "capture/writer/pending.hpp"
 
+#include "capture/log/image_format.hpp"
 #include "capture/log/log.hpp"
 #include "capture/retention/limit.hpp"
 #include "capture/retention/overflow.hpp"
@@ -33,6 +34,8 @@ struct Batch {
   size_t header_size = 0;
   std::string data;
   std::vector<Oid> partitions = {};
+  // Of its last image.
+  Oid stay = InvalidOid;
 
   Entry entry() const { return {epoch, event, images, data, partitions}; }
   bool has_partition(Oid table) const {
@@ -49,6 +52,7 @@ struct Transaction {
   std::vector<Batch> batches;
   int32 epoch = 0;
   int64 written_bytes = 0;
+  std::map<Channel, int64> copied_bytes;
   bool committing = false;
   bool channel_closed = false;
 };
@@ -116,6 +120,7 @@ void pass_to_parent(int level) {
     if (parent != nullptr && parent->has_room_for(batch)) {
       parent->data.append(batch.data, batch.header_size);
       parent->images += batch.images;
+      parent->stay = batch.stay;
     } else {
       batch.level = level - 1;
     }
@@ -175,8 +180,8 @@ bool has_logged_too_much() {
 
 }  // namespace
 
-void add_images(Channel channel, Oid written_table, const std::string& header,
-                std::string_view images, int32 count) {
+void add_images(const ImageOrigin& origin, std::string_view images, int32 count) {
+  const auto& [channel, written_table, stay, header] = origin;
   follow_transactions();
   const int level = GetCurrentTransactionNestLevel();
   Batch* batch = find_batch(channel, level, transaction.epoch, header);
@@ -192,7 +197,9 @@ void add_images(Channel channel, Oid written_table, const std::string& header,
     batch->data.resize(header.size());
     batch->images = 0;
     batch->partitions.clear();
+    batch->stay = InvalidOid;
   }
+  if (std::exchange(batch->stay, stay) != stay) append_stay(batch->data, stay);
   batch->data += images;
   batch->images += count;
   if (written_table != channel.table && !batch->has_partition(written_table)) {
@@ -200,6 +207,23 @@ void add_images(Channel channel, Oid written_table, const std::string& header,
   }
   if (write_now) write_batches_from(level);
   if (has_logged_too_much()) add_event(channel, Event::kTooLarge);
+}
+
+void add_remark(Channel channel, Event event, std::string data) {
+  follow_transactions();
+  const int level = GetCurrentTransactionNestLevel();
+  transaction.batches.push_back({channel, level, transaction.epoch, event, 0, 0, std::move(data)});
+  // While it is pending, writers would take it for a gap.
+  write_batches_from(level);
+}
+
+bool take_room_for_copy(Channel channel, int64 bytes) {
+  follow_transactions();
+  int64& copied = transaction.copied_bytes[channel];
+  if (has_pending_event(channel) || copied + bytes > int64{pg::settings().max_copy_size_kb} * 1024)
+    return false;
+  copied += bytes;
+  return true;
 }
 
 void add_event(Channel channel, Event event) {
@@ -221,10 +245,9 @@ int32 begin_epoch() {
   follow_transactions();
   if (!XactReadOnly) write_batches_from(GetCurrentTransactionNestLevel());
   transaction.written_bytes = 0;
+  transaction.copied_bytes.clear();
   return ++transaction.epoch;
 }
-
-bool any_epoch_begun() { return transaction.epoch > 0; }
 
 void for_each_pending(Channel channel, const std::function<void(const Entry&)>& visit) {
   for (const Batch& batch : transaction.batches) {

@@ -6,10 +6,20 @@
 
 namespace incremental_load::capture {
 
-// `header` is the format header of the entry that the images belong in. `written_table` is the
-// channel's table or one of its partitions.
-void add_images(Channel channel, Oid written_table, const std::string& header,
-                std::string_view images, int32 count);
+// Where images come from: the channel's table or one of its partitions.
+struct ImageOrigin {
+  Channel channel;
+  Oid table = InvalidOid;
+  // See structure/move.hpp.
+  Oid stay = InvalidOid;
+  // The format header of the entry that they belong in.
+  std::string header = {};
+};
+void add_images(const ImageOrigin& origin, std::string_view images, int32 count);
+// For an event after which images are still of use.
+void add_remark(Channel channel, Event event, std::string data = {});
+// False once the transaction would have copied more than max_copy_size of the channel's tables.
+bool take_room_for_copy(Channel channel, int64 bytes);
 void add_event(Channel channel, Event event);
 
 // Whether an event already tells the channel's subscribers to recompute, so images would be wasted.
@@ -17,7 +27,6 @@ bool has_pending_event(Channel channel);
 
 // Starts a new epoch and returns it: everything captured so far belongs to earlier ones.
 int32 begin_epoch();
-bool any_epoch_begun();
 
 void for_each_pending(Channel channel, const std::function<void(const Entry&)>& visit);
 

@@ -5,10 +5,12 @@
 #include "capture/trigger_catalog.hpp"
 #include "capture/writer/pending.hpp"
 #include "pg/scopes.hpp"
+#include "pg/statement/table_scan.hpp"
+#include "pg/statement/trigger_batch.hpp"
 
 extern "C" {
 #include <access/detoast.h>
-#include <catalog/objectaccess.h>
+#include <access/xact.h>
 #include <utils/inval.h>
 }
 
@@ -28,50 +30,71 @@ struct CapturedColumn {
 // What one trigger logs.
 struct Layout {
   bool is_current = true;
-  Oid written_table = InvalidOid;
-  Channel channel;
+  ImageOrigin origin;
   bool has_subscribers = false;
-  std::vector<CapturedColumn> columns;
+  std::vector<CapturedColumn> columns = {};
   int columns_to_extract = 0;
-  std::string header;
 };
 
 std::unordered_map<Oid, Layout> layouts;
-object_access_hook_type next_access_hook = nullptr;
+
+// Tables whose rows a TRUNCATE in this transaction has logged.
+struct Truncation {
+  TransactionId transaction;
+  // The one that it is about to empty.
+  Oid file;
+  int trigger_depth;
+};
+std::map<Oid, Truncation> truncations;
+
+bool is_being_truncated(Relation table) {
+  if (truncations.empty()) return false;
+  std::erase_if(truncations, [](const auto& each) {
+    return each.second.transaction != GetTopTransactionIdIfAny();
+  });
+  const auto found = truncations.find(RelationGetRelid(table));
+  return found != truncations.end() && found->second.file == table->rd_rel->relfilenode &&
+         pg::trigger_depth() > found->second.trigger_depth;
+}
 
 void on_table_changed(Datum /*argument*/, Oid table) {
   for (auto& [trigger, layout] : layouts) {
-    if (table == InvalidOid || table == layout.written_table || table == layout.channel.table) {
+    if (table == InvalidOid || table == layout.origin.table ||
+        table == layout.origin.channel.table) {
       layout.is_current = false;
     }
   }
 }
 
-Layout describe(const TriggerData& trigger, ChannelKind kind) {
+Layout describe(Relation table, Channel channel, Oid stay) {
   const pg::MemoryScope memory;
-  Layout layout;
-  layout.written_table = RelationGetRelid(trigger.tg_relation);
-  layout.channel = {trigger_origin(trigger.tg_trigger->tgoid), kind};
-  // Users can make triggers with our function too, and no change may be logged twice.
-  const std::optional<TriggerState> feeding = find_trigger(layout.written_table, layout.channel);
-  if (!feeding || feeding->id != trigger.tg_trigger->tgoid) return layout;
-  const std::optional<std::set<AttrNumber>> numbers = captured_columns(layout.channel);
+  Layout layout{.origin = {channel, RelationGetRelid(table), stay}};
+  const std::optional<std::set<AttrNumber>> numbers = captured_columns(channel);
   layout.has_subscribers = numbers.has_value();
   std::vector<ImageColumn> described;
   for (const AttrNumber number : numbers.value_or(std::set<AttrNumber>{})) {
     const AttrNumber local = pg::call([&] {
-      const char* name = get_attname(layout.channel.table, number, true);
-      return name == nullptr ? AttrNumber{0} : get_attnum(layout.written_table, name);
+      const char* name = get_attname(channel.table, number, true);
+      return name == nullptr ? AttrNumber{0} : get_attnum(RelationGetRelid(table), name);
     });
     if (local <= 0) continue;
-    const FormData_pg_attribute* attribute =
-        TupleDescAttr(RelationGetDescr(trigger.tg_relation), local - 1);
+    const FormData_pg_attribute* attribute = TupleDescAttr(RelationGetDescr(table), local - 1);
     layout.columns.push_back({local - 1, attribute->attlen, attribute->attbyval});
     layout.columns_to_extract = std::max<int>(layout.columns_to_extract, local);
     described.push_back({number, attribute->attlen, attribute->atttypid});
   }
-  layout.header = format_header(described);
+  layout.origin.header = format_header(described);
   return layout;
+}
+
+Layout describe(const TriggerData& trigger, ChannelKind kind) {
+  const Oid table = RelationGetRelid(trigger.tg_relation);
+  const Oid id = trigger.tg_trigger->tgoid;
+  const Channel channel{trigger_origin(id), kind};
+  // Users can make triggers with our function too, and no change may be logged twice.
+  const std::optional<TriggerState> feeding = find_trigger(table, channel);
+  if (!feeding || feeding->id != id) return {.origin = {channel, table}};
+  return describe(trigger.tg_relation, channel, table == channel.table ? InvalidOid : id);
 }
 
 const Layout& layout_for(const TriggerData& trigger, ChannelKind kind) {
@@ -148,31 +171,18 @@ void log_images(const Layout& layout, const TupleTableSlot* before, const TupleT
   images.clear();
   if ((before != nullptr && !append_image(images, layout, *before, false, after)) ||
       (after != nullptr && !append_image(images, layout, *after, true, before))) {
-    add_event(layout.channel, Event::kTooLarge);
+    add_event(layout.origin.channel, Event::kTooLarge);
   } else {
-    add_images(layout.channel, layout.written_table, layout.header, images.bytes(),
-               before != nullptr && after != nullptr ? 2 : 1);
+    add_images(layout.origin, images.bytes(), before != nullptr && after != nullptr ? 2 : 1);
   }
   images.clear();
-}
-
-void on_object_access(ObjectAccessType access, Oid catalog, Oid object, int part, void* argument) {
-  if (next_access_hook != nullptr) next_access_hook(access, catalog, object, part, argument);
-  if (access != OAT_TRUNCATE || !any_epoch_begun()) return;
-  pg::enter([object] {
-    for (const ChannelKind kind : {ChannelKind::kSource, ChannelKind::kTarget}) {
-      for (const TriggerState& trigger : triggers_on(object, kind)) {
-        add_event({trigger.origin, kind}, Event::kTruncated);
-      }
-    }
-  });
 }
 
 }  // namespace
 
 void on_row_written(const TriggerData& trigger, ChannelKind kind) {
   const Layout& layout = layout_for(trigger, kind);
-  if (!layout.has_subscribers || has_pending_event(layout.channel)) return;
+  if (!layout.has_subscribers || has_pending_event(layout.origin.channel)) return;
   const bool is_insert = TRIGGER_FIRED_BY_INSERT(trigger.tg_event);
   TupleTableSlot* before = is_insert ? nullptr : trigger.tg_trigslot;
   TupleTableSlot* after = is_insert ? trigger.tg_trigslot : trigger.tg_newslot;
@@ -182,8 +192,28 @@ void on_row_written(const TriggerData& trigger, ChannelKind kind) {
     if (after != nullptr) slot_getsomeattrs(after, layout.columns_to_extract);
   });
   if (before != nullptr && after != nullptr && same_columns(layout, *before, *after)) return;
-  if (kind == ChannelKind::kTarget) return add_event(layout.channel, Event::kOutsideWrite);
+  if (kind == ChannelKind::kTarget) return add_event(layout.origin.channel, Event::kOutsideWrite);
+  if (is_being_truncated(trigger.tg_relation))
+    return add_event(layout.origin.channel, Event::kTruncated);
   log_images(layout, before, after);
+}
+
+int64 log_rows_as_removed(Oid table, Channel channel, Oid stay) {
+  const pg::OpenRelation relation(table, AccessShareLock);
+  const Layout layout = describe(relation.get(), channel, stay);
+  int64 rows = 0;
+  pg::scan_table(relation, pg::call(GetLatestSnapshot), [&](TupleTableSlot* row) {
+    pg::call(slot_getsomeattrs, row, layout.columns_to_extract);
+    log_images(layout, row, nullptr);
+    ++rows;
+    return !has_pending_event(channel);
+  });
+  return rows;
+}
+
+void distrust_writes_until_truncated(Relation table) {
+  truncations[RelationGetRelid(table)] = {pg::call(GetTopTransactionId), table->rd_rel->relfilenode,
+                                          pg::trigger_depth()};
 }
 
 std::set<Oid> watching_triggers(Oid target) {
@@ -203,10 +233,6 @@ void warn_of_outside_writes(Oid target) {
   pg::warning("a foreign key or a trigger has changed " + describe(channel) + " during its load",
               "Make the query's rows fit the foreign key, or keep the trigger to other columns.",
               "The target may differ from its query now, so the next run will be full.");
-}
-
-void install_truncate_hook() {
-  next_access_hook = std::exchange(object_access_hook, on_object_access);
 }
 
 }  // namespace incremental_load::capture

@@ -17,8 +17,9 @@ std::set<Oid> watching_triggers(Oid target);
 // For the end of a run's writes: a foreign key or a trigger may have changed the target in turn.
 void warn_of_outside_writes(Oid target);
 
-// A TRUNCATE normally shows as new storage, except on a table whose storage is already new in this
-// transaction. That matters only after a run in the same transaction, so a hook can catch it.
-void install_truncate_hook();
+// Logs all rows of a table that nobody else can write, and returns how many there are.
+int64 log_rows_as_removed(Oid table, Channel channel, Oid stay);
+// For the BEFORE trigger that has done so: a later one could still write rows that TRUNCATE takes.
+void distrust_writes_until_truncated(Relation table);
 
 }  // namespace incremental_load::capture

@@ -1,7 +1,9 @@
 #include "load/catalog/alter.hpp"
 
 #include "capture/bookmark.hpp"
+#include "load/catalog/binding.hpp"
 #include "load/catalog/create.hpp"
+#include "load/catalog/target_columns.hpp"
 #include "load/catalog/user_query.hpp"
 #include "load/inspect/cost_notices.hpp"
 #include "load/prepare/assumptions.hpp"
@@ -12,7 +14,6 @@
 
 extern "C" {
 #include <catalog/dependency.h>
-#include <parser/parse_coerce.h>
 #include <utils/timestamp.h>
 }
 
@@ -41,40 +42,68 @@ void change_options(pg::Options& options, const Alteration& request) {
   for (const auto& [name, value] : request.options) options[name] = value;
 }
 
-bool holds_every_value(const pg::TableColumn& stored, const pg::TableColumn& given) {
-  if (stored.type == given.type) return stored.typmod < 0 || stored.typmod == given.typmod;
-  return stored.typmod < 0 && stored.type != FLOAT4OID && stored.type != FLOAT8OID &&
-         pg::call(can_coerce_type, 1, &given.type, &stored.type, COERCION_IMPLICIT);
-}
-
-// A column that took the old query's values as they were must not start to round the new one's.
-void fit_target_to_query(const LoadDefinition& old, Oid view) {
-  const std::vector<pg::TableColumn> stored = pg::columns_of(old.target);
-  const std::vector<pg::TableColumn> before = pg::columns_of(old.view);
-  const std::vector<pg::TableColumn> after = pg::columns_of(view);
-  const std::string alter = "ALTER TABLE " + pg::sql_name(old.target);
-  for (const pg::TableColumn& column : after) {
-    const pg::TableColumn* existing = pg::find_column(stored, column.name);
-    const pg::TableColumn* former = pg::find_column(before, column.name);
-    if (existing == nullptr || pg::find_column(after, existing->name) != &column) {
-      pg::execute_utility(alter + " ADD COLUMN " + pg::sql_column_definition(column));
-    } else if (former != nullptr && holds_every_value(*existing, *former) &&
-               !holds_every_value(*existing, column)) {
-      const std::string type = pg::sql_type(column.type, column.typmod);
-      const std::string name = pg::sql_identifier(existing->name);
-      throw pg::Error(ERRCODE_DATATYPE_MISMATCH,
-                      "column " + pg::quoted(existing->name) + " of " + describe(old.target) +
-                          " is of type " + pg::sql_type(existing->type, existing->typmod) +
-                          ", but the new query gives " + type,
-                      "Cast it in the query, or first run: " + alter + " ALTER COLUMN " + name +
-                          " TYPE " + type + " USING " + name + "::" + type + ";");
+// Those of the options that bear on what the target holds, in one spelling.
+pg::Options options_for_rows(const LoadDefinition& definition) {
+  static const std::set<std::string> kHarmless = {"max_inserts", "max_updates", "max_deletes",
+                                                  "max_rejects", kBind};
+  const pg::OptionMap defaults = {
+      {"on_change", "update"},
+      {"history", "none"},
+      {"on_bad_row", "error"},
+      {"on_missing", definition.options.contains("on_change") ? "" : "delete"}};
+  pg::Options options;
+  for (const std::string name : option_names()) {
+    const auto given = definition.options.find(name);
+    if (given == definition.options.end() || kHarmless.contains(name)) continue;
+    if (!defaults.contains(name)) {
+      options.insert(*given);
+    } else if (const std::string word = pg::lower_case(std::get<std::string>(given->second));
+               word != defaults.at(name)) {
+      options.emplace(name, word);
     }
   }
-  for (const pg::TableColumn& column : before) {
-    if (pg::find_column(after, column.name) != nullptr) continue;
-    pg::notice(describe(old.target) + " no longer fills column " + pg::quoted(column.name),
-               "It keeps its values until you drop it.");
+  return options;
+}
+
+// What a new search_path changes shows in the query, and in the facts of its functions.
+bool mention_new_settings(const LoadDefinition& old, const LoadDefinition& next) {
+  std::vector<std::string> changes;
+  for (const auto& [name, value] : next.settings) {
+    const auto before = old.settings.find(name);
+    if (name != "search_path" && (before == old.settings.end() || before->second != value))
+      changes.push_back(name + " = " + pg::sql_literal(value));
   }
+  if (changes.empty()) return false;
+  pg::notice(describe(old.target) + " runs under " + pg::join(changes, ", ") + " from now on",
+             "To keep what it had, pass that in the argument settings.");
+  return true;
+}
+
+// Gives `next` the requested query, or the old one in its new binding. Returns whether it differs.
+bool change_query(const LoadDefinition& old, LoadDefinition& next, const Alteration& request) {
+  const bool is_bound_anew = binding_of(old.options) != binding_of(next.options);
+  if (!request.query && !is_bound_anew) return false;
+  std::string text = request.query.value_or("");
+  Query* query = request.query ? analyse_load_query(text) : nullptr;
+  if (request.query) next.settings["search_path"] = settings_to_pin().at("search_path");
+  bool is_same = true;
+  {
+    const OwnerScope as_owner(old);
+    if (request.query) {
+      is_same = has_same_query(old, query);
+    } else {
+      text = text_of_query(old);
+      query = old.query_text() != nullptr ? query_of(old) : analyse_select(text, "the query");
+    }
+  }
+  // A query that is text may have other columns than its view by now.
+  if (is_same && !is_bound_anew && have_same_columns(old.view, *query)) {
+    note_names(next, query, text);
+  } else {
+    bind_query(next, query, text, pg::call(get_rel_name, old.target),
+               pg::relation_owner(old.target));
+  }
+  return !is_same;
 }
 
 // Told apart in any other way, earlier versions are duplicates, which the next run would delete.
@@ -185,6 +214,11 @@ void retire_key_index(const LoadDefinition& old, LoadDefinition& next) {
   }
 }
 
+LoadDefinition with_current_names(const LoadDefinition& definition) {
+  const OwnerScope as_owner(definition);
+  return follow_names(definition);
+}
+
 // Other options leave a range load where it stands.
 pg::Options range_columns(const LoadDefinition& definition) {
   pg::Options options = definition.options;
@@ -196,34 +230,40 @@ pg::Options range_columns(const LoadDefinition& definition) {
 
 }  // namespace
 
-void alter_load(const LoadDefinition& old, const Alteration& request) {
+void alter_load(const LoadDefinition& stored, const Alteration& request) {
+  if (!request.query && request.options.empty() && request.reset.empty()) {
+    LoadDefinition paused = stored;
+    paused.paused = request.paused.value_or(stored.paused);
+    return store_definition(paused);
+  }
+  const LoadDefinition old = request.query ? stored : with_current_names(stored);
   LoadDefinition next = old;
   next.paused = request.paused.value_or(old.paused);
+  next.settings = request.settings.value_or(old.settings);
   change_options(next.options, request);
   if (!request.query && next.options == old.options) return store_definition(next);
+  const bool has_new_query = change_query(old, next, request);
 
-  if (request.query) {
-    Query* query = analyse_load_query(*request.query);
-    next.view = create_query_view(query, pg::call(get_rel_name, old.target),
-                                  pg::relation_owner(old.target));
-    next.settings["search_path"] = settings_to_pin().at("search_path");
-  }
   const OwnerScope as_owner(next);
   give_to(next.view, GetUserId());
   if (request.options.contains(kAssumeImmutable)) check_assumptions(next);
   require_no_stranded_versions(old, next);
   const std::vector<pg::TableColumn> stored_before = pg::columns_of(old.target);
-  if (request.query) fit_target_to_query(old, next.view);
+  if (next.view != old.view) fit_target_to_query(old, next);
   // A primary key that came from the old key says nothing about the new one.
   choose_key(next, !old.options.contains(kOwnsKeyIndex));
+  if (next == old) return;
   retire_key_index(old, next);
   store_definition(next);
-  if (request.query) replace_query_view(old.view, next.view);
+  if (next.view != old.view) replace_query_view(old.view, next.view);
+
   const std::shared_ptr<const PlannedLoad> load = cached_plan(next, {});
   require_rights(*load);
+  const bool has_new_rows = mention_new_settings(old, next) || has_new_query;
+  if (!has_new_rows && options_for_rows(old) == options_for_rows(next)) return;
   mention_costs(*load);
   mention_unfilled_columns(stored_before, *load);
-  if (request.query || range_columns(old) != range_columns(next)) {
+  if (has_new_rows || range_columns(old) != range_columns(next)) {
     forget_range_read(old.target);
     mention_blind_spots(*load);
   }

@@ -8,8 +8,10 @@ namespace incremental_load::load {
 struct Alteration {
   std::optional<std::string> query;
   pg::Options options;
-  std::vector<std::string> reset;
-  std::optional<bool> paused;
+  std::vector<std::string> reset = {};
+  std::optional<bool> paused = {};
+  // All that are to be pinned from now on.
+  std::optional<pg::OptionMap> settings = {};
 };
 
 // The caller has called lock_definition().

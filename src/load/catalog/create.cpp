@@ -2,7 +2,10 @@
 
 #include "capture/bookmark.hpp"
 #include "capture/subscription.hpp"
+#include "load/catalog/alter.hpp"
+#include "load/catalog/binding.hpp"
 #include "load/catalog/stage_tables.hpp"
+#include "load/catalog/target_columns.hpp"
 #include "load/catalog/user_query.hpp"
 #include "load/inspect/cost_notices.hpp"
 #include "load/prepare/assumptions.hpp"
@@ -73,15 +76,43 @@ void require_no_load_in_family(const merge::Target& target) {
   }
 }
 
-void prepare_adoption(Oid target) {
+// Returns the load that the table has already.
+std::optional<LoadDefinition> prepare_adoption(Oid target) {
   pg::require_ownership(target);
   pg::lock_for_loading(target);
   require_no_load_in_family(merge::Target(target));
-  const std::optional<LoadDefinition> other = find_definition(target);
-  if (!other) return;
-  if (!pg::relation_exists(other->view)) return drop_load(*other);
-  throw pg::Error(ERRCODE_DUPLICATE_OBJECT, describe(target) + " already exists",
-                  "Change it with alter_load, or end it with drop_load.");
+  std::optional<LoadDefinition> other = find_definition(target);
+  if (!other || pg::relation_exists(other->view)) return other;
+  drop_load(*other);
+  return std::nullopt;
+}
+
+merge::Result without_run(Oid target, TimestampTz started_at) {
+  return {.target = target,
+          .started_at = started_at,
+          .duration_us = GetCurrentTimestamp() - started_at};
+}
+
+merge::Result replace_load(const LoadDefinition& old, const NewLoad& request,
+                           TimestampTz started_at) {
+  if (!request.replaces) {
+    throw pg::Error(ERRCODE_DUPLICATE_OBJECT, describe(old.target) + " already exists",
+                    "Pass replace => true, change it with alter_load, or end it with drop_load.");
+  }
+  Alteration alteration{
+      .query = request.query, .options = request.options, .settings = settings_to_pin()};
+  for (const char* name : option_names()) {
+    if (!request.options.contains(name)) alteration.reset.emplace_back(name);
+  }
+  alter_load(old, alteration);
+  if (!request.populate) return without_run(old.target, started_at);
+  return run(require_definition(old.target), {.as_of = request.as_of});
+}
+
+void mention_frozen_adoption(const PlannedLoad& load) {
+  if (!load.frozen || merge::Target(load.target()).pages() == 0) return;
+  pg::notice("the rows that " + describe(load.target()) + " has already are frozen at once",
+             "To make them equal to the query too, run it with thaw => true.");
 }
 
 Oid create_target(const TargetName& name, Oid view, const pg::Options& options) {
@@ -140,14 +171,17 @@ void choose_key(LoadDefinition& definition, bool from_primary_key) {
 
 merge::Result create_load(const NewLoad& request) {
   const TimestampTz started_at = GetCurrentTimestamp();
-  Query* query = analyse_load_query(request.query);
+  pg::SettingsScope stated;
   const TargetName name = resolve_target(request.target);
+  apply_stated_settings(request.settings, stated);
   const bool is_new = !OidIsValid(name.existing);
-  if (!is_new) prepare_adoption(name.existing);
-  const Oid view = create_query_view(query, name.table,
-                                     is_new ? GetUserId() : pg::relation_owner(name.existing));
-  LoadDefinition definition{is_new ? create_target(name, view, request.options) : name.existing,
-                            view, request.options, settings_to_pin()};
+  if (const auto old = is_new ? std::nullopt : prepare_adoption(name.existing))
+    return replace_load(*old, request, started_at);
+
+  LoadDefinition definition{name.existing, InvalidOid, request.options, settings_to_pin()};
+  bind_query(definition, analyse_load_query(request.query), request.query, name.table,
+             is_new ? GetUserId() : pg::relation_owner(name.existing));
+  if (is_new) definition.target = create_target(name, definition.view, request.options);
   pg::lock_for_loading(definition.target);
 
   const auto origin = is_new ? merge::TargetOrigin::kCreated : merge::TargetOrigin::kAdopted;
@@ -159,18 +193,18 @@ merge::Result create_load(const NewLoad& request) {
     check_assumptions(definition);
     choose_key(definition, true);
     if (is_new) definition.options[kOwnsKeyIndex] = "true";
+    note_made_columns(definition, is_new || request.target_was_made_from_query);
     const std::shared_ptr<const PlannedLoad> load = cached_plan(definition, {}, cycles);
     require_rights(*load);
     store_definition(definition);
     mention_costs(*load);
     mention_blind_spots(*load);
     check_lookback(*load);
+    mention_frozen_adoption(*load);
     if (!request.populate) {
       capture::subscribe(definition.target, load->sources.interests);
       finish_target(*load, origin);
-      return {.target = definition.target,
-              .started_at = started_at,
-              .duration_us = GetCurrentTimestamp() - started_at};
+      return without_run(definition.target, started_at);
     }
   }
   Run run(definition,
@@ -181,11 +215,15 @@ merge::Result create_load(const NewLoad& request) {
   return run.finish();
 }
 
-void drop_load(const LoadDefinition& definition) {
+void end_load(const LoadDefinition& definition) {
   remove_definition(definition.target);
   if (pg::relation_exists(definition.target)) remove_jobs(pg::sql_name(definition.target));
   forget_range_read(definition.target);
   capture::forget_subscriber(definition.target);
+}
+
+void drop_load(const LoadDefinition& definition) {
+  end_load(definition);
   drop_stages_except(definition.target, {});
   if (pg::relation_exists(definition.view))
     pg::execute_own_ddl("DROP VIEW " + pg::sql_name(definition.view));

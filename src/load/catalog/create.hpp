@@ -12,12 +12,20 @@ struct NewLoad {
   pg::Options options;
   bool populate = true;
   std::optional<TimestampTz> as_of = {};
+  // Makes a load that exists be just this.
+  bool replaces = false;
+  // In place of the session's.
+  pg::OptionMap settings = {};
+  // An existing table whose columns are then the load's own.
+  bool target_was_made_from_query = false;
 };
 
 merge::Result create_load(const NewLoad& request);
 
 // Keeps the target. Its relations may already be gone.
 void drop_load(const LoadDefinition& definition);
+// The same, but its view and its stages stay, for a caller that is about to drop them.
+void end_load(const LoadDefinition& definition);
 
 // The steps that altering a load shares with creating it.
 

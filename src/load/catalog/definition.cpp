@@ -1,5 +1,6 @@
 #include "load/catalog/definition.hpp"
 
+#include "load/catalog/definition_rule.hpp"
 #include "merge/options/mechanics.hpp"
 #include "pg/catalog/own_table.hpp"
 
@@ -65,7 +66,7 @@ std::string safe_search_path() {
 std::vector<const char*> option_names() {
   std::vector<const char*> names(merge::kMechanicsOptions.begin(), merge::kMechanicsOptions.end());
   names.insert(names.end(), kRangeOptions.begin(), kRangeOptions.end());
-  names.push_back(kAssumeImmutable);
+  names.insert(names.end(), {kAssumeImmutable, kFrozenWhere, kBind});
   return names;
 }
 
@@ -112,6 +113,7 @@ void store_definition(const LoadDefinition& definition) {
                                              {"options", pg::options_to_jsonb(definition.options)},
                                              {"settings", pg::options_to_jsonb(settings)},
                                              {"paused", BoolGetDatum(definition.paused)}});
+  write_definition_rule(definition);
 }
 
 void remove_definition(Oid target) {
@@ -122,6 +124,19 @@ pg::OptionMap settings_to_pin() {
   pg::OptionMap settings = {{"search_path", safe_search_path()}};
   for (const char* name : kPinnedSettings) settings[name] = pg::current_setting(name);
   return settings;
+}
+
+void apply_stated_settings(const pg::OptionMap& stated, pg::SettingsScope& scope) {
+  std::vector<std::string> valid(kPinnedSettings.begin(), kPinnedSettings.end());
+  valid.emplace_back("search_path");
+  for (const auto& [name, value] : stated) {
+    if (std::ranges::count(valid, pg::lower_case(name), pg::lower_case) == 0) {
+      throw pg::Error(ERRCODE_INVALID_PARAMETER_VALUE,
+                      "a load does not keep the setting " + pg::quoted(name),
+                      "It keeps " + pg::join(valid, ", ") + ".");
+    }
+    scope.set(name.c_str(), value);
+  }
 }
 
 void pin_settings(const pg::OptionMap& pinned, pg::SettingsScope& scope) {

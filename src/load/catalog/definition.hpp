@@ -11,12 +11,17 @@ namespace incremental_load::load {
 inline constexpr std::array kRangeOptions = {"watermark_column", "overlap", "window_column",
                                              "lookback"};
 inline constexpr const char* kAssumeImmutable = "assume_immutable";
+inline constexpr const char* kFrozenWhere = "frozen_where";
+inline constexpr const char* kBind = "bind";
 // All that a user can give to create_load and alter_load, and name in reset.
 std::vector<const char*> option_names();
 // Among the options if the key is one that the query proved unique, and not one that was given.
 inline constexpr const char* kKeyIsDerived = "key_is_derived";
 // Among them while the unique index on the key is the one that create_load made.
 inline constexpr const char* kOwnsKeyIndex = "owns_key_index";
+
+// Among them while the query is text; see binding.hpp.
+inline constexpr const char* kQueryText = "query_text";
 
 struct LoadDefinition {
   Oid target = InvalidOid;
@@ -29,6 +34,10 @@ struct LoadDefinition {
     return options.contains("watermark_column") || options.contains("window_column");
   }
   bool has_history_table() const;
+  // Null if the view holds the query.
+  const std::string* query_text() const {
+    return pg::find_option<std::string>(options, kQueryText);
+  }
   bool operator==(const LoadDefinition&) const = default;
 };
 
@@ -45,6 +54,8 @@ void remove_definition(Oid target);
 
 // Those of the session that can change a query's result.
 pg::OptionMap settings_to_pin();
+// Gives the session those that a caller has stated instead.
+void apply_stated_settings(const pg::OptionMap& stated, pg::SettingsScope& scope);
 void pin_settings(const pg::OptionMap& pinned, pg::SettingsScope& scope);
 
 // Acts as the target's owner, under the load's settings.

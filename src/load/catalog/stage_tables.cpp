@@ -1,9 +1,11 @@
 #include "load/catalog/stage_tables.hpp"
 
 #include "load/catalog/user_query.hpp"
+#include "pg/catalog/catalog_scan.hpp"
 #include "pg/catalog/own_ddl.hpp"
 #include "pg/catalog/own_table.hpp"
 #include "pg/catalog/privileges.hpp"
+#include "pg/locks.hpp"
 
 namespace incremental_load::load {
 namespace {
@@ -64,6 +66,30 @@ void drop_stages_except(Oid target, const std::set<Oid>& kept) {
     search.conditions.push_back({"stage", ObjectIdGetDatum(stage)});
     pg::OwnTable(kStageTable, RowExclusiveLock).remove_all(search);
     if (pg::relation_exists(stage)) pg::execute_own_ddl("DROP TABLE " + pg::sql_name(stage));
+  }
+}
+
+void disown_stages(Oid target) {
+  pg::OwnTable(kStageTable, RowExclusiveLock).remove_all(stage_rows_of(target));
+}
+
+void drop_disowned_stages() {
+  std::set<Oid> stages;
+  const Oid schema = pg::extension_schema();
+  pg::scan_catalog(RelationRelationId, [&](HeapTuple tuple) {
+    const auto* row = reinterpret_cast<Form_pg_class>(GETSTRUCT(tuple));
+    if (row->relnamespace == schema && row->relkind == RELKIND_RELATION &&
+        std::string_view(NameStr(row->relname)).starts_with("stage_")) {
+      stages.insert(row->oid);
+    }
+  });
+  // After the catalog, so that a stage which is made in between is not taken for nobody's.
+  pg::OwnTable(kStageTable, AccessShareLock).scan({}, [&](const pg::OwnTable::Row& row) {
+    stages.erase(DatumGetObjectId(row.get("stage")));
+  });
+  for (const Oid stage : stages) {
+    if (pg::Lock::on_table(stage, AccessExclusiveLock).take_if_free() && pg::relation_exists(stage))
+      pg::execute_own_ddl("DROP TABLE " + pg::sql_name(stage));
   }
 }
 

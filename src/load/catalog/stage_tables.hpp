@@ -15,5 +15,9 @@ Oid find_stage(const plan::Source& stage);
 Oid create_stage(const PlannedLoad& load, const plan::Part& part);
 
 void drop_stages_except(Oid target, const std::set<Oid>& kept);
+// Leaves the tables, as nobody's.
+void disown_stages(Oid target);
+// A dump of the schema alone brings stages, and does not say whose they are.
+void drop_disowned_stages();
 
 }  // namespace incremental_load::load

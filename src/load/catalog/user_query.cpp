@@ -16,6 +16,7 @@ extern "C" {
 #include <commands/view.h>
 #include <executor/executor.h>
 #include <executor/spi.h>
+#include <nodes/makefuncs.h>
 #include <parser/analyze.h>
 #include <parser/parse_relation.h>
 #include <rewrite/rewriteSupport.h>
@@ -27,6 +28,7 @@ namespace incremental_load::load {
 namespace {
 
 constexpr const char* kOneSelect = "Give one SELECT statement that only reads.";
+constexpr const char* kUseClock = "Use now() or current_date for a time that moves.";
 constexpr long kRowsPerFetch = 1000;
 
 // Server code. Makes an error point into the user's text, and not into the call that passed it.
@@ -93,7 +95,7 @@ void require_nothing_temporary(Oid view) {
 }
 
 // The server has turned such a literal into a value by now, so only the text tells.
-void warn_of_frozen_clock(Query* query, std::string_view text) {
+std::set<std::string> clock_literals(Query* query, std::string_view text) {
   std::set<std::string> literals;
   reader::walk(reader::as_node(query), [&](Node* node, int) {
     const auto* constant = INCREMENTAL_LOAD_AS(Const, node);
@@ -104,10 +106,7 @@ void warn_of_frozen_clock(Query* query, std::string_view text) {
     if (literal.starts_with('\'') && reader::has_clock_word(literal)) literals.emplace(literal);
     return true;
   });
-  for (const std::string& literal : literals) {
-    pg::warning("the time " + literal + " in the query is read once, and then stays the same",
-                "Use now() or current_date for a time that moves.");
-  }
+  return literals;
 }
 
 char* unused_view_name(const std::string& target_name) {
@@ -142,8 +141,18 @@ Query* analyse_select(const std::string& text, const std::string& argument) {
 
 Query* analyse_load_query(const std::string& text) {
   Query* query = analyse_select(text, "the query");
-  warn_of_frozen_clock(query, text);
+  for (const std::string& literal : clock_literals(query, text)) {
+    pg::warning("the time " + literal + " in the query is read once, and then stays the same",
+                kUseClock);
+  }
   return query;
+}
+
+void refuse_clock_literals(Query* query, const std::string& text, const std::string& subject) {
+  const std::set<std::string> literals = clock_literals(query, text);
+  if (literals.empty()) return;
+  throw pg::Error(ERRCODE_FEATURE_NOT_SUPPORTED,
+                  subject + " cannot have the time " + *literals.begin(), kUseClock);
 }
 
 merge::Input read_select(const std::string& text, const std::string& argument) {
@@ -193,6 +202,11 @@ std::vector<pg::TableColumn> storable_columns(const Query& query) {
   return columns;
 }
 
+bool have_same_columns(Oid view, const Query& query) {
+  return std::ranges::equal(pg::columns_of(view), result_columns(query), {},
+                            pg::sql_column_definition, pg::sql_column_definition);
+}
+
 Oid create_query_view(Query* query, const std::string& target_name, Oid owner) {
   const std::vector<pg::TableColumn> columns = storable_columns(*query);
   char* name = unused_view_name(target_name);
@@ -216,6 +230,31 @@ Oid create_query_view(Query* query, const std::string& target_name, Oid owner) {
   require_nothing_temporary(view);
   pg::revoke_all(view);
   return view;
+}
+
+void store_in_view(Oid view, Query* query) {
+  const pg::OwnDdlScope as_extension;
+  pg::call([&] {
+    StoreViewQuery(view, query, true);
+    CommandCounterIncrement();
+  });
+}
+
+Query* query_without_rows(const std::vector<pg::TableColumn>& columns) {
+  const pg::OwnDdlScope as_extension;
+  pg::SettingsScope settings;
+  settings.set_for_generated_sql();
+  Query* query = analyse_select("SELECT WHERE incremental_load.bound_by_name()", "the query");
+  pg::call([&] {
+    for (const pg::TableColumn& column : columns) {
+      auto* value =
+          reinterpret_cast<Expr*>(makeNullConst(column.type, column.typmod, column.collation));
+      const auto number = static_cast<AttrNumber>(list_length(query->targetList) + 1);
+      query->targetList = lappend(
+          query->targetList, makeTargetEntry(value, number, pstrdup(column.name.c_str()), false));
+    }
+  });
+  return query;
 }
 
 void rename_query_view(Oid view, const std::string& target_name) {

@@ -17,7 +17,7 @@ bool may_have_changed(const ComparedSource& source, const capture::ChangeWindow&
     return !before.contains(name) || before.at(name) != now.at(name);
   };
   const auto is_written = [&](capture::Channel each) {
-    return window.gap(each) || window.images(each) > 0;
+    return window.gap(each) || window.images(each) > 0 || !window.moves(each).empty();
   };
   return source.what.when == When::kAlways ||
          (source.what.when == When::kAlsoDaily && is_new(kDateVersion)) ||

@@ -6,12 +6,13 @@
 namespace incremental_load::load {
 
 Providers::Providers(const PlannedLoad& load, const capture::ChangeWindow& window,
-                     const Versions& before, const Versions& now) {
+                     const SourceStates& before, const SourceStates& now) {
   for (const auto& [source, compared] : load.sources.compared) {
-    provide(*source, std::make_unique<ComparedProvider>(compared, window, before, now));
+    provide(*source,
+            std::make_unique<ComparedProvider>(compared, window, before.versions, now.versions));
   }
   for (const auto& [source, table] : load.sources.tables) {
-    provide(*source, std::make_unique<LogProvider>(table, window));
+    provide(*source, std::make_unique<LogProvider>(load, source, window, before.families));
   }
 }
 
@@ -45,10 +46,14 @@ std::unique_ptr<pg::RowStore> Providers::read(const plan::Source& source,
   return providers_.at(&source)->read(attributes);
 }
 
-bool Providers::has_gap() const {
-  return std::ranges::any_of(providers_, [](const auto& each) {
-    return std::holds_alternative<Gap>(each.second->changes());
-  });
+int64 Providers::net_count(const plan::Source& source) const {
+  const int64 rows = count(source);
+  return rows == 0 ? 0 : providers_.at(&source)->net_count().value_or(rows);
+}
+
+std::vector<Loss> Providers::losses(const plan::Source& source) const {
+  const auto found = providers_.find(&source);
+  return found == providers_.end() ? std::vector<Loss>{} : found->second->losses();
 }
 
 std::optional<Gap> Providers::gap_in(const plan::OpPtr& query) const {

@@ -110,7 +110,8 @@ Explanation explain_full(const PlannedLoad& load, const reader::Obstacle& why) {
           .method = name_of(Method::kFull),
           .reason = why.reason + (load.survey.tables.empty() ? "" : kReadsEverything),
           .advice = why.advice,
-          .sql = load.has_target()
+          .sql = load.definition.query_text() != nullptr ? *load.definition.query_text()
+                 : load.has_target()
                      ? std::optional("SELECT * FROM " + pg::sql_name(load.definition.view) + ";")
                      : std::nullopt};
 }

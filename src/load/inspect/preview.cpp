@@ -1,5 +1,6 @@
 #include "load/inspect/preview.hpp"
 
+#include "load/catalog/binding.hpp"
 #include "load/catalog/user_query.hpp"
 #include "load/inspect/rounding.hpp"
 #include "load/range/refresh_range.hpp"
@@ -123,7 +124,8 @@ void compare_with_query(const PlannedLoad& load, const std::string& condition,
        .scope = {.everything = removable.empty(),
                  .predicate = removable,
                  .staging_may_exceed = reach.removable.has_value()},
-       .distrusts_hashes = true},
+       .distrusts_hashes = true,
+       .frozen = load.frozen ? load.frozen->condition : ""},
       tolerances.empty() ? consume : found.filler());
   drop_rounding(load, tolerances, mechanics.key.has_value(), found.rows(), as_differences(consume));
   if (counts.rejected == 0) return;
@@ -184,8 +186,9 @@ void verify(const LoadDefinition& definition, const std::optional<std::string>& 
             const merge::DifferenceConsumer& consume) {
   const std::string condition = filter ? resolve_filter(*filter, definition.target) : "";
   if (!filter || GetUserId() == pg::relation_owner(definition.target)) {
-    return rehearse(definition, {},
-                    [&](const PlannedLoad& load) { compare_with_query(load, condition, consume); });
+    return rehearse(definition, {}, [&](const PlannedLoad& load) {
+      with_query_in_view(load.definition, [&] { compare_with_query(load, condition, consume); });
+    });
   }
   // The query runs as its owner and the filter as the caller, so they cannot be one statement.
   DifferenceStore found;

@@ -1,5 +1,6 @@
 #include "load/prepare/planned_load.hpp"
 
+#include "load/catalog/binding.hpp"
 #include "load/catalog/stage_tables.hpp"
 #include "load/catalog/user_query.hpp"
 #include "load/prepare/assumptions.hpp"
@@ -42,20 +43,20 @@ class LoadPlanner {
  public:
   LoadPlanner(const LoadDefinition& definition, const Observations& observations)
       : load_{definition, GetUserId()},
-        tables_(observations.statistics),
+        tables_(observations.statistics, definition.query_text() != nullptr),
         trust_(assumptions_of(definition)) {
     load_.observations = observations;
   }
 
   PlannedLoad run() && {
-    query_ = reader::expand_view(load_.definition.view);
-    load_.survey = reader::survey(query_, trust_);
+    survey_query();
     require_writes_arrive(load_.target());
     match_target();
     note_dependencies();
 
     const reader::Reading reading = read(reader::Manner::kWrittenOut);
     examine_key(for_keys(reading));
+    load_.frozen = resolve_frozen_rows(load_, trust_);
     load_.mode = choose_mode(reading);
     load_.observations.statistics = tables_.statistics();
     note_facts();
@@ -77,13 +78,30 @@ class LoadPlanner {
   }
 
   std::optional<std::vector<std::string>> derive_key() && {
-    query_ = reader::expand_view(load_.definition.view);
-    load_.survey = reader::survey(query_, trust_);
+    survey_query();
     return proven_key(for_keys(read(reader::Manner::kWrittenOut)),
                       pg::columns_of(load_.definition.view));
   }
 
  private:
+  void survey_query() {
+    Query* given = query_of(load_.definition);
+    query_ = reader::expand_views_in(reader::copy_of(given));
+    load_.survey = reader::survey(query_, trust_, tables_.go_by_names() ? given : nullptr);
+  }
+
+  // Then swapping a small table does not cost a pass over a large one.
+  void copy_small_tables() {
+    constexpr double kFewRows = 5000;
+    constexpr double kMostCopiedRows = 200000;
+    double largest = 0;
+    for (const auto& [origin, source] : tables_.all()) largest = std::max(largest, source->rows);
+    for (const auto& [origin, source] : tables_.all()) {
+      source->is_copied = largest > kFewRows && !source->is_compared &&
+                          source->rows <= std::min(largest / 10, kMostCopiedRows);
+    }
+  }
+
   reader::Reading read(reader::Manner manner) {
     return reader::read_query(query_, {types_, tables_, trust_, load_.survey}, manner);
   }
@@ -123,7 +141,8 @@ class LoadPlanner {
     for (const pg::TableColumn& column : target_columns_) {
       load_.relations.merge(pg::definition_of_type(column.type).relations);
     }
-    load_.calls_function_bodies = reader::calls_function_bodies(reader::as_node(query_));
+    load_.looks_up_names =
+        tables_.go_by_names() || reader::calls_function_bodies(reader::as_node(query_));
   }
 
   void describe_target_columns() {
@@ -236,6 +255,7 @@ class LoadPlanner {
   Mode follow(const reader::Reading& reading, bool& is_too_large) {
     const reader::ReadQuery* query = reading.query();
     if (query == nullptr) return in_full(std::get<reader::Obstacle>(reading.outcome));
+    if (tables_.go_by_names()) copy_small_tables();
     auto planned = plan::plan_parts(
         query->rows, {key_positions(), load_.usable_columns, uncompared_positions(), query->shared},
         std::bind_front(stage_name, load_.target()));
@@ -277,6 +297,7 @@ class LoadPlanner {
         {"plan", pg::digest(parts),
          "the load is kept in another way now, since its sources' constraints, indexes or sizes "
          "have changed"}};
+    if (load_.frozen) load_.facts.push_back(load_.frozen->fact);
   }
 
   PlannedLoad load_;
@@ -305,7 +326,8 @@ const plan::Parts& PlannedLoad::parts() const {
 bool PlannedLoad::recomputes_by_parts() const {
   if (parts().empty()) return false;
   // The server would call a function once for each row, where the parts have a join.
-  return has_stages() || survey.functions_read || plan::has_added_fence(parts().back().query.op);
+  return has_stages() || survey.functions_read || definition.query_text() != nullptr ||
+         (frozen && frozen->below) || plan::has_added_fence(parts().back().query.op);
 }
 
 plan::Positions PlannedLoad::positions_of(const pg::RowStore& rows) const {

@@ -5,6 +5,7 @@
 
 #include "capture/facts.hpp"
 #include "load/catalog/definition.hpp"
+#include "load/prepare/frozen_rows.hpp"
 #include "load/prepare/tracking.hpp"
 #include "load/range/options.hpp"
 #include "merge/options/mechanics.hpp"
@@ -60,6 +61,7 @@ struct PlannedLoad {
   merge::Mechanics mechanics = {};
   // The target's columns in which a full run would undo an update from outside.
   std::set<AttrNumber> watched_columns = {};
+  std::optional<FrozenRows> frozen = {};
   reader::Survey survey = {};
 
   Mode mode = {};
@@ -76,8 +78,9 @@ struct PlannedLoad {
 
   // All whose definitions the plan was made from.
   std::set<Oid> relations = {};
-  // The names in a function's body are looked up anew, so a new object can change its meaning.
-  bool calls_function_bodies = false;
+  // The names in a function's body, or in a query that is text, are looked up anew. So a new object
+  // can change their meaning.
+  bool looks_up_names = false;
 
   Oid target() const { return definition.target; }
   bool has_target() const { return OidIsValid(target()); }

@@ -1,4 +1,5 @@
 // Keeps each load's plan until something that it was made from changes.
+#include "load/catalog/binding.hpp"
 #include "load/prepare/catalog_watch.hpp"
 #include "load/prepare/planned_load.hpp"
 #include "load/schedule/pipeline.hpp"
@@ -26,7 +27,7 @@ struct Entry {
 auto& entries = *new std::map<Oid, Entry>;
 
 bool is_outdated(const PlannedLoad& load, const CatalogChanges& changes) {
-  return (changes.reach_names && load.calls_function_bodies) ||
+  return (changes.reach_names && load.looks_up_names) ||
          std::ranges::any_of(load.relations,
                              [&](Oid each) { return changes.relations.contains(each); });
 }
@@ -77,10 +78,11 @@ std::shared_ptr<const PlannedLoad> cached_plan(const LoadDefinition& definition,
   entries.erase(target);
   if (entries.size() >= kMostPlans) entries.erase(pg::choose_victim(entries));
   entries[target] = {};
-  if (cycles == Cycles::kPossible) require_no_cycle(definition);
+  const LoadDefinition current = follow_names(definition);
+  if (cycles == Cycles::kPossible || current != definition) require_no_cycle(current);
   // Its relations are locked by the end, so the plan is good for this run. What has changed
   // meanwhile is judged before the next.
-  auto load = std::make_shared<const PlannedLoad>(plan_load(definition, observations));
+  auto load = std::make_shared<const PlannedLoad>(plan_load(current, observations));
   if (entries.contains(target)) entries[target] = {load, observations, distributed};
   return load;
 }

@@ -1,5 +1,6 @@
 #include "load/prepare/tracking.hpp"
 
+#include "capture/structure/bounds.hpp"
 #include "pg/catalog/relation.hpp"
 
 namespace incremental_load::load {
@@ -40,7 +41,14 @@ Tracking Tracking::none(const reader::Tables& known) {
 Tracking Tracking::of_parts(const plan::Parts& parts, const reader::Tables& known) {
   Tracking tracking;
   for (const auto& [origin, source] : known.all()) {
-    if (!source->is_compared) tracking.tables[source] = source_table(origin);
+    if (source->is_compared) continue;
+    SourceTable& table = tracking.tables[source] = source_table(origin);
+    table.is_named = known.go_by_names();
+    for (const capture::Member& member : table.members) {
+      const Oid child = member.channel.table;
+      if (child != origin.relation)
+        table.children[child] = capture::to_text(capture::checked_bounds(child, origin.relation));
+    }
   }
   for (const plan::Part& part : parts) {
     for (const plan::SourcePtr& source : plan::sources_of(part.query.op)) {
@@ -49,7 +57,9 @@ Tracking Tracking::of_parts(const plan::Parts& parts, const reader::Tables& know
     plan::for_each_op(part.query.op, [&](const plan::OpPtr& op) {
       const auto* scan = op->as<plan::Scan>();
       if (scan == nullptr || !tracking.tables.contains(scan->source)) return;
-      for (const capture::Member& member : tracking.tables.at(scan->source).members) {
+      SourceTable& table = tracking.tables.at(scan->source);
+      for (const auto& [position, column] : scan->columns) table.scanned.insert(position);
+      for (const capture::Member& member : table.members) {
         std::set<AttrNumber>& numbers = tracking.interests[member.channel];
         for (const auto& [position, column] : scan->columns)
           numbers.insert(member.numbers[position]);
@@ -75,6 +85,18 @@ std::set<plan::SourcePtr> Tracking::sources_reading(Oid relation) const {
       found.insert(source);
   }
   return found;
+}
+
+std::set<capture::Channel> Tracking::own_channels() const {
+  std::set<capture::Channel> channels;
+  for (const auto& [source, table] : tables) {
+    for (const auto& [child, bounds] : table.children) channels.insert({child});
+    if (table.is_named) channels.insert({table.origin.relation});
+  }
+  for (const auto& [source, each] : compared) {
+    for (const capture::Channel channel : each.channels) channels.erase(channel);
+  }
+  return channels;
 }
 
 bool Tracking::is_futile() const {

@@ -11,6 +11,12 @@ namespace incremental_load::load {
 struct SourceTable {
   reader::Origin origin;
   std::vector<capture::Member> members;
+  // Its inheritance children, with their bounds as text.
+  std::map<Oid, std::string> children = {};
+  // The positions of the attributes that the parts read.
+  std::set<size_t> scanned = {};
+  // Another table can take its place, by taking its name.
+  bool is_named = false;
 };
 
 // A source of which a run learns only that it may have changed.
@@ -36,6 +42,8 @@ struct Tracking {
 
   // The sources that stand for the relation, or that read it.
   std::set<plan::SourcePtr> sources_reading(Oid relation) const;
+  // Those of which the load's providers notice the coming and going.
+  std::set<capture::Channel> own_channels() const;
   // Each source can change at any time, so there is nothing to follow.
   bool is_futile() const;
 };

@@ -1,5 +1,6 @@
 #include "load/range/blind_spots.hpp"
 
+#include "load/catalog/binding.hpp"
 #include "pg/statement/statement.hpp"
 #include "reader/survey/lineage.hpp"
 
@@ -43,7 +44,7 @@ std::optional<std::string> bucket_of(const FuncExpr& call) {
 // lies in the window, so a lookback of zero is a choice that suits buckets of up to a day.
 std::optional<std::string> find_longer_bucket(const PlannedLoad& load, const Range& range) {
   std::vector<std::string> buckets;
-  reader::walk_lineage(reader::expand_view(load.definition.view), range.position, [&](Node* node) {
+  reader::walk_lineage(expanded_query_of(load.definition), range.position, [&](Node* node) {
     if (const auto* call = INCREMENTAL_LOAD_AS(FuncExpr, node)) {
       if (const auto bucket = bucket_of(*call)) buckets.push_back(*bucket);
     }

@@ -1,5 +1,6 @@
 #include "load/range/refresh_range.hpp"
 
+#include "load/catalog/binding.hpp"
 #include "load/range/bounds.hpp"
 #include "load/range/last_read.hpp"
 #include "merge/compare/target_lookup.hpp"
@@ -62,6 +63,15 @@ class RangeRefresher {
         bounds_(find_bounds(run.load, run.options)) {}
 
   void refresh() {
+    const Oid view = load_.definition.view;
+    if (has_bound() && load_.sources.sources_reading(view).empty()) return read_and_apply();
+    with_query_in_view(load_.definition, [this] { read_and_apply(); });
+  }
+
+ private:
+  bool has_bound() const { return bounds_.from || bounds_.until; }
+
+  void read_and_apply() {
     const plan::DriverSets driven = driver_sets();
     merge::Scope scope = scope_of(driven, load_.target_names, evaluator_);
     scope.everything = !range_.is_window() && bounds_.reconciles;
@@ -69,9 +79,8 @@ class RangeRefresher {
     run_.result.strategy = merge::Strategy::kIncremental;
     if (!bounds_.from) run_.note_full(bounds_.reason);
 
-    merge::Input staging = bounds_.from || bounds_.until
-                               ? evaluator_.staging(queries(driven), load_.columns)
-                               : merge::read_relation(load_.definition.view);
+    merge::Input staging = has_bound() ? evaluator_.staging(queries(driven), load_.columns)
+                                       : merge::read_relation(load_.definition.view);
     if (range_.is_window()) {
       const bool catches_up = bounds_.from && bounds_.from != bounds_.window;
       scope.predicate =
@@ -82,7 +91,6 @@ class RangeRefresher {
     run_.apply(std::move(staging), std::move(scope));
   }
 
- private:
   std::vector<plan::Relation> queries(plan::DriverSets sets) {
     std::vector<plan::Slice> slices = slices_in(load_, bounds_);
     if (!bounds_.from) return plan::restrict_to(query_of(load_), slices, evaluator_);

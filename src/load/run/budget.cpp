@@ -49,9 +49,11 @@ double rows_in_sources(const PlannedLoad& load, const plan::Part& part) {
 
 }  // namespace
 
-bool is_small_part_compared(const PlannedLoad& load, const plan::Part& part) {
-  if (part.kept_as<plan::ByComparing>() == nullptr) return false;
-  if (plan::source_of(*plan::base_of(part.query.op)) != nullptr) return true;
+bool is_cheap_to_recompute(const PlannedLoad& load, const plan::Part& part) {
+  const bool is_compared = part.kept_as<plan::ByComparing>() != nullptr;
+  if (const plan::SourcePtr only = plan::source_of(*plan::base_of(part.query.op)))
+    return is_compared || only->is_copied;
+  if (!is_compared) return false;
   const double rows = rows_in_sources(load, part);
   return rows <= kFewRows || 2 * rows <= rows_in(load.survey.tables);
 }
@@ -67,10 +69,14 @@ double Budget::full_cost() {
 }
 
 std::optional<TooBroad> Budget::check_changes() {
-  double changes = 0;
-  for (const plan::SourcePtr& source : plan::sources_of(part_.query.op)) {
-    changes += static_cast<double>(evaluator_.providers().count(*source));
-  }
+  const auto total = [this](int64 (Providers::*count)(const plan::Source&) const) {
+    double sum = 0;
+    for (const plan::SourcePtr& source : plan::sources_of(part_.query.op))
+      sum += static_cast<double>((evaluator_.providers().*count)(*source));
+    return sum;
+  };
+  if (total(&Providers::count) <= kFewRows) return {};
+  const double changes = total(&Providers::net_count);
   const bool is_row_by_row = part_.kept_as<plan::ByDrivers>() != nullptr &&
                              plan::source_of(*plan::base_of(part_.query.op)) != nullptr;
   const double most = is_row_by_row ? kMostChangesPerLoneRow : kMostChangesPerSourceRow;

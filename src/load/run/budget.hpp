@@ -31,7 +31,8 @@ class Budget {
 };
 
 // Whether a run that recomputes the part still counts as incremental: it is the copy of one
-// compared relation, or a compared subquery that reads the lesser share of the load's tables.
-bool is_small_part_compared(const PlannedLoad& load, const plan::Part& part);
+// compared or small relation, or a compared subquery that reads the lesser share of the load's
+// tables.
+bool is_cheap_to_recompute(const PlannedLoad& load, const plan::Part& part);
 
 }  // namespace incremental_load::load

@@ -1,6 +1,7 @@
 // Every backend has counters in shared memory for the pg_stat_progress views. While it runs none of
 // the commands that those show, the counters are free, and need no shared_preload_libraries.
 #include "load/run/progress.hpp"
+#include "pg/catalog/privileges.hpp"
 
 #include <array>
 
@@ -88,7 +89,7 @@ std::vector<Progress> runs_in_progress() {
     const bool may_see = pg::relation_exists(target)
                              ? pg::owns(GetUserId(), target)
                              : pg::call(has_privs_of_role, GetUserId(), status.st_userid);
-    if (!may_see) continue;
+    if (!may_see && !pg::is_monitor()) continue;
     runs.push_back({status.st_procpid, target, counters[kStartedAt],
                     static_cast<Phase>(counters[kPhase]), counters[kRows],
                     counters[kEstimatedRows]});

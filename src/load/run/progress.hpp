@@ -37,7 +37,7 @@ void report_phase(Phase phase);
 // The same rows, counted as they are read in the one phase. The other follows the last row.
 merge::Input with_progress(merge::Input staging, Phase during, Phase after);
 
-// The runs in this database whose targets the current role owns.
+// The runs in this database whose targets the current role owns, or all for pg_monitor.
 std::vector<Progress> runs_in_progress();
 const char* name_of(Phase phase);
 

@@ -2,10 +2,13 @@
 
 #include "capture/writer/trigger.hpp"
 #include "load/catalog/stage_tables.hpp"
+#include "load/changes/lost_ranges.hpp"
 #include "load/prepare/indexes.hpp"
 #include "load/run/budget.hpp"
 #include "load/run/progress.hpp"
 #include "pg/settings.hpp"
+#include "plan/analysis/keys.hpp"
+#include "plan/sql/printer.hpp"
 #include "plan/stages/stages.hpp"
 
 namespace incremental_load::load {
@@ -35,9 +38,41 @@ void write_stage(const plan::Part& part, Oid stage, merge::Input staging, merge:
        .skipped_triggers = capture::watching_triggers(stage)});
 }
 
+// As a literal. None if there is no such bound.
+std::optional<plan::Expr> first_live_value(const RunState& run) {
+  if (run.frozen == nullptr || !run.frozen->below) return std::nullopt;
+  const auto& [position, bound] = *run.frozen->below;
+  const std::optional<std::string> value = pg::select_texts({"SELECT " + bound}).front().front();
+  if (!value) return std::nullopt;
+  // Without a type modifier, which would round it.
+  return plan::sql(run.load.parts().back().query.columns[position].type(),
+                   pg::sql_literal(*value) + "::" + pg::sql_type(run.load.columns[position].type));
+}
+
 void recompute_target(RunState& run, ExecutingEvaluator& evaluator) {
   if (!run.load.recomputes_by_parts()) return run.apply_whole_query();
-  run.apply(evaluator.staging({run.load.parts().back().query}, run.load.columns), {});
+  const plan::Relation& query = run.load.parts().back().query;
+  const std::optional<plan::Expr> start = first_live_value(run);
+  if (!start) return run.apply(evaluator.staging({query}, run.load.columns), {});
+
+  const size_t position = run.frozen->below.value().position;
+  const plan::Column& column = query.columns[position];
+  std::vector<plan::Slice> slices = {{.conditions = {plan::at_least(column, *start)}}};
+  if (!plan::is_never_null(query.op, column))
+    slices.push_back({.conditions = {plan::is_null(column)}});
+  const std::string name = pg::sql_identifier(run.load.target_names[position]);
+  run.apply(evaluator.staging(plan::restrict_to(query, slices, evaluator), run.load.columns),
+            {.everything = false,
+             .predicate =
+                 name + " >= " + plan::print_unqualified(*start, {}) + " OR " + name + " IS NULL",
+             .covers_staged_keys = true});
+}
+
+// Its drivers then leave out the rows that are frozen.
+plan::Part without_frozen_rows(const RunState& run, plan::Part target) {
+  target.query.op =
+      plan::filter(target.query.op, {run.frozen->is_live(run.load, target.query.columns)});
+  return target;
 }
 
 class PartRefresher {
@@ -49,9 +84,9 @@ class PartRefresher {
         stage_(part.stage ? find_stage(*part.stage) : InvalidOid),
         columns_(part.stage ? pg::columns_of(stage_) : run.load.columns) {}
 
-  void refresh(plan::DriverSets further) {
+  void refresh(plan::DriverSets further, const LostRanges& lost) {
     evaluator_.set_hints(pg::kFewRowsHints);
-    const std::optional<std::string> reason = try_incrementally(std::move(further));
+    const std::optional<std::string> reason = try_incrementally(std::move(further), lost);
     evaluator_.set_hints({});
     if (!reason) return;
     if (has_many_changes_ || plan::scans_tables(part_.query.op)) run_.note_full(*reason);
@@ -65,7 +100,7 @@ class PartRefresher {
 
  private:
   // Returns why the part must be recomputed instead, if it must.
-  std::optional<std::string> try_incrementally(plan::DriverSets further) {
+  std::optional<std::string> try_incrementally(plan::DriverSets further, const LostRanges& lost) {
     Budget budget(run_.load, part_, evaluator_);
     const bool may_choose = pg::settings().enable_full_fallback;
     if (may_choose) {
@@ -76,8 +111,9 @@ class PartRefresher {
       evaluator_.set_meter({std::bind_front(&Budget::check_cost, &budget),
                             std::bind_front(&Budget::spend, &budget)});
     }
-    const bool has_further = !further.empty();
-    const plan::Refresh refresh = plan::refresh_changes(part_, std::move(further), evaluator_);
+    const bool has_further = !further.empty() || !lost.slices.empty();
+    plan::Refresh refresh = plan::refresh_changes(part_, std::move(further), evaluator_);
+    plan::recompute_slices(part_, lost.slices, evaluator_, refresh);
     for (const plan::DriverSet& set : refresh.sets) {
       if (may_choose && part_.kept_as<plan::ByDrivers>() != nullptr)
         budget.note_driver_keys(evaluator_.count(set.rows));
@@ -90,10 +126,11 @@ class PartRefresher {
     merge::Input& staging = std::get<merge::Input>(staged);
     if (refresh.is_everything) {
       write(std::move(staging), {});
-    } else if (!refresh.sets.empty()) {
+    } else if (!refresh.sets.empty() || !lost.slices.empty()) {
       merge::Scope scope = scope_of(
           refresh.sets, part_.stage ? names_of(columns_) : run_.load.target_names, evaluator_);
       scope.covers_staged_keys = !has_further;
+      scope.predicate = lost.predicate;
       write(std::move(staging), std::move(scope));
     }
     return std::nullopt;
@@ -121,13 +158,27 @@ class PartRefresher {
   bool has_many_changes_ = false;
 };
 
+std::variant<LostRanges, Gap> lost_ranges_of(const PlannedLoad& load, const plan::Part& part,
+                                             const Providers& providers) {
+  if (std::optional<Gap> gap = providers.gap_in(part.query.op)) return std::move(*gap);
+  LostRanges ranges;
+  for (const plan::SourcePtr& source : plan::sources_of(part.query.op)) {
+    for (const Loss& loss : providers.losses(*source)) {
+      if (!add_lost_range(load, part, source, loss.bounds, ranges)) return Gap{loss.reason};
+    }
+  }
+  return ranges;
+}
+
 }  // namespace
 
 void refresh_part(RunState& run, const plan::Part& part, ExecutingEvaluator& evaluator) {
   const auto refresher = [&] { return PartRefresher(run, evaluator, part); };
   if (part.is_clock) return refresher().recompute();
-  if (const std::optional<Gap> gap = evaluator.providers().gap_in(part.query.op)) {
-    if (is_small_part_compared(run.load, part)) {
+  const std::variant<LostRanges, Gap> unlogged =
+      lost_ranges_of(run.load, part, evaluator.providers());
+  if (const auto* gap = std::get_if<Gap>(&unlogged)) {
+    if (is_cheap_to_recompute(run.load, part)) {
       if (!run.result.reason) run.result.strategy = merge::Strategy::kIncremental;
     } else {
       run.note_full(gap->reason);
@@ -137,9 +188,15 @@ void refresh_part(RunState& run, const plan::Part& part, ExecutingEvaluator& eva
   std::optional<plan::DriverSets> further =
       part.stage ? plan::DriverSets{} : run.further_sets(part.query, evaluator);
   if (!further) return refresher().recompute();
-  if (further->empty() && !evaluator.is_changed(part.query.op)) return;
+  const auto& lost = std::get<LostRanges>(unlogged);
+  if (further->empty() && lost.slices.empty() && !evaluator.is_changed(part.query.op)) return;
   const int64 statements = evaluator.statements();
-  refresher().refresh(std::move(*further));
+  if (!part.stage && run.frozen != nullptr && run.frozen->on_key) {
+    PartRefresher(run, evaluator, without_frozen_rows(run, part))
+        .refresh(std::move(*further), lost);
+  } else {
+    refresher().refresh(std::move(*further), lost);
+  }
   if (!run.result.reason && evaluator.statements() > statements) {
     run.result.strategy = merge::Strategy::kIncremental;
   }

@@ -1,5 +1,7 @@
 #include "load/run/run.hpp"
 
+#include "load/catalog/binding.hpp"
+#include "load/catalog/definition_rule.hpp"
 #include "load/catalog/stage_tables.hpp"
 #include "load/catalog/user_query.hpp"
 #include "load/prepare/rights.hpp"
@@ -95,14 +97,28 @@ Run::Run(const LoadDefinition& definition, RunOptions options)
       last_notes_(RunNotes::in(bookmark_)),
       as_owner_(definition),
       load_(plan(definition)),
-      window_(definition.target, bookmark_, find_watched(), load_->facts),
+      window_(definition.target, bookmark_, find_watched(), load_->facts,
+              {true, load_->sources.own_channels()}),
       state_{*load_, options_, window_, {.target = definition.target, .started_at = started_at_}} {
   merge::require_latest_run_visible(definition.target);
-  state_.notes.versions = current_versions(load_->sources);
+  state_.notes.sources = {current_versions(load_->sources), current_families(load_->sources)};
+  warn_of_swapped_sources(load_->definition, load_->relations);
+  if (load_->frozen && !options_.thaw && !is_first_load()) state_.frozen = &*load_->frozen;
+}
+
+// Nothing else tells it from the first run after a restore, when the sources may have lost rows.
+bool Run::is_first_load() const {
+  return !bookmark_ &&
+         pg::execute({"SELECT FROM " + pg::sql_name(load_->target()) + " LIMIT 1"}) == 0;
 }
 
 std::shared_ptr<const PlannedLoad> Run::plan(const LoadDefinition& definition) const {
   give_to(definition.view, GetUserId());
+  if (!bookmark_ && !options_.target_is_new) {
+    // What a restore has left undone.
+    drop_disowned_stages();
+    if (!has_definition_rule(definition.view)) write_definition_rule(definition);
+  }
   // A reload is the time to choose the stages anew.
   std::shared_ptr<const PlannedLoad> load = cached_plan(
       definition, options_.reload ? Observations{} : last_notes_.observations, options_.cycles);
@@ -146,6 +162,7 @@ void Run::refresh() {
     } else {
       follow_changes();
     }
+    if (options_.rows_to_thaw != nullptr) state_.thaw(*options_.rows_to_thaw);
     for (const Oid stage : created_) meter.add_new_table(stage);
     state_.result.rows_read = meter.rows();
   }
@@ -160,25 +177,28 @@ std::set<Oid> Run::tables_in_use() const {
 }
 
 void Run::follow_changes() {
-  const std::optional<pg::Error> error =
-      attempt([&] { refresh_from_changes(state_, providers()); });
+  const std::optional<pg::Error> error = attempt([&] {
+    refresh_from_changes(state_, {*load_, window_, last_notes_.sources, state_.notes.sources});
+  });
   if (!error) return;
   recompute(window_.gap().value_or("the incremental query failed: " + with_sqlstate(*error)));
 }
 
-Providers Run::providers() const {
-  return {*load_, window_, last_notes_.versions, state_.notes.versions};
-}
-
 bool Run::has_work() const {
-  return !window_.is_empty() || (!load_->sources.compared.empty() && providers().has_gap()) ||
-         options_.driver != nullptr || std::ranges::any_of(load_->parts(), &plan::Part::is_clock) ||
+  const auto is_always_compared = [](const auto& each) {
+    return each.second.what.when == reader::Compared::When::kAlways;
+  };
+  return !window_.is_empty() || last_notes_.sources != state_.notes.sources ||
+         std::ranges::any_of(load_->sources.compared, is_always_compared) ||
+         options_.driver != nullptr || options_.rows_to_thaw != nullptr ||
+         std::ranges::any_of(load_->parts(), &plan::Part::is_clock) ||
          (load_->mechanics.on_bad_row == merge::OnBadRow::kReject &&
           merge::run_with_pending_rejects(load_->target()));
 }
 
 std::optional<std::string> Run::reason_for_full() const {
   if (options_.reload) return "a reload was asked for";
+  if (options_.thaw) return "a thaw was asked for";
   if (const auto* full = load_->as<AlwaysFull>()) return full->why.reason;
   if (const auto* full = load_->as<FullOnChange>(); full != nullptr && has_work()) {
     return full->why.reason;
@@ -257,6 +277,13 @@ merge::Result Run::finish() {
 }
 
 merge::Result run(const LoadDefinition& definition, RunOptions options) {
+  options.thaw &= definition.options.contains(kFrozenWhere);
+  if (options.thaw && definition.is_range()) {
+    options.reload |= !options.since && options.driver == nullptr;
+  } else if (options.thaw && options.driver != nullptr) {
+    options.rows_to_thaw = std::exchange(options.driver, nullptr);
+    options.thaw = false;
+  }
   Run run(definition, std::move(options));
   run.refresh();
   return run.finish();

@@ -43,7 +43,7 @@ class Run {
   std::shared_ptr<const PlannedLoad> plan(const LoadDefinition& definition) const;
   capture::Interests find_watched();
   std::set<Oid> tables_in_use() const;
-  Providers providers() const;
+  bool is_first_load() const;
   bool has_work() const;
   void follow_changes();
   std::optional<std::string> reason_for_full() const;

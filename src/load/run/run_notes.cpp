@@ -5,6 +5,7 @@ namespace {
 
 constexpr const char* kStatistics = "statistics";
 constexpr const char* kVersions = "versions";
+constexpr const char* kFamilies = "families";
 constexpr const char* kStagesAreStale = "stages are stale";
 // Stored among the statistics, followed by a column's number.
 constexpr std::string_view kTrimmed = "trimmed.";
@@ -16,7 +17,9 @@ RunNotes RunNotes::in(const std::optional<capture::Bookmark>& bookmark) {
   if (!bookmark) return notes;
   notes.stages_are_stale = bookmark->notes.contains(kStagesAreStale);
   if (const auto* versions = pg::find_option<Versions>(bookmark->notes, kVersions))
-    notes.versions = *versions;
+    notes.sources.versions = *versions;
+  if (const auto* families = pg::find_option<Families>(bookmark->notes, kFamilies))
+    notes.sources.families = *families;
   const auto* stored = pg::find_option<pg::OptionMap>(bookmark->notes, kStatistics);
   if (stored == nullptr) return notes;
   for (const auto& [name, value] : *stored) {
@@ -37,7 +40,8 @@ pg::Options RunNotes::to_options() const {
   }
   pg::Options options = {{kStatistics, std::move(stored)}};
   if (stages_are_stale) options[kStagesAreStale] = "";
-  if (!versions.empty()) options[kVersions] = versions;
+  if (!sources.versions.empty()) options[kVersions] = sources.versions;
+  if (!sources.families.empty()) options[kFamilies] = sources.families;
   return options;
 }
 

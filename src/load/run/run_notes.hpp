@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/bookmark.hpp"
-#include "load/changes/compared_provider.hpp"
+#include "load/changes/providers.hpp"
 #include "load/prepare/planned_load.hpp"
 
 namespace incremental_load::load {
@@ -12,7 +12,7 @@ struct RunNotes {
   Observations observations;
   // The run brought the target up to date without its stages.
   bool stages_are_stale = false;
-  Versions versions = {};
+  SourceStates sources = {};
 
   static RunNotes in(const std::optional<capture::Bookmark>& bookmark);
   pg::Options to_options() const;

@@ -14,6 +14,9 @@ struct RunOptions {
   const pg::RowStore* driver = nullptr;
   std::optional<std::string> since = {};
 
+  // Frozen rows are written too: all, or those that match these, as for `driver`.
+  bool thaw = false;
+  const pg::RowStore* rows_to_thaw = nullptr;
   // This transaction made the target, so it needs no watching until it is filled.
   bool target_is_new = false;
   Cycles cycles = Cycles::kPossible;

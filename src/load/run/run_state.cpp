@@ -1,6 +1,7 @@
 #include "load/run/run_state.hpp"
 
 #include "capture/writer/trigger.hpp"
+#include "load/catalog/binding.hpp"
 #include "load/prepare/stored_values.hpp"
 #include "load/run/progress.hpp"
 #include "merge/input/scope_set.hpp"
@@ -36,7 +37,7 @@ void RunState::apply(merge::Input staging, merge::Scope scope) {
     is_producing = false;
   };
   try {
-    result.counts = options.apply(
+    result.counts += options.apply(
         {.target = load.target(),
          .mechanics = load.mechanics,
          .staging = with_progress(std::move(staging), Phase::kComparing, Phase::kWriting),
@@ -45,8 +46,9 @@ void RunState::apply(merge::Input staging, merge::Scope scope) {
          .as_of = options.as_of,
          .run_id = run_id,
          .skipped_triggers = capture::watching_triggers(load.target()),
-         .distrusts_hashes = options.reload || window.gap(),
-         .retries_rejects = true});
+         .distrusts_hashes = options.reload || window.has_any_gap(),
+         .retries_rejects = true,
+         .frozen = frozen != nullptr ? frozen->condition : ""});
   } catch (const pg::Error& error) {
     if (is_producing) throw;
     throw LastingError(error);
@@ -56,10 +58,33 @@ void RunState::apply(merge::Input staging, merge::Scope scope) {
 
 void RunState::apply_whole_query() {
   try {
-    apply(merge::read_relation(load.definition.view), {});
+    with_query_in_view(load.definition,
+                       [this] { apply(merge::read_relation(load.definition.view), {}); });
   } catch (const pg::Error& error) {
     throw LastingError(error);
   }
+}
+
+void RunState::thaw(const pg::RowStore& rows) {
+  const std::optional<plan::Positions> positions = positions_in(load, rows);
+  if (load.parts().empty() || notes.stages_are_stale || !positions || positions->empty()) {
+    throw pg::Error(
+        ERRCODE_FEATURE_NOT_SUPPORTED,
+        "driver cannot find the rows to thaw in " + describe(load.target()),
+        "Give it columns of the key, or leave it out to thaw all rows.",
+        "That takes an incremental load, and columns that it stores as the query gives them.");
+  }
+  if (result.strategy == merge::Strategy::kIdle) result.strategy = merge::Strategy::kIncremental;
+  if (rows.size() == 0) return;
+  ExecutingEvaluator evaluator;
+  const plan::Relation& query = load.parts().back().query;
+  const plan::DriverSets sets = {
+      {evaluator.adopt(rows, plan::at_positions(query.columns, *positions)), *positions}};
+  frozen = nullptr;
+  apply(evaluator.staging(
+            plan::restrict_to(query, plan::slices_of(sets, query.columns, evaluator), evaluator),
+            load.columns),
+        scope_of(sets, load.target_names, evaluator));
 }
 
 void RunState::note_full(const std::string& reason) {

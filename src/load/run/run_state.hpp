@@ -22,11 +22,16 @@ struct RunState {
   merge::Result result;
   RunNotes notes = {load.observations};
   int64 run_id = 0;
+  // Null if this run may write every row.
+  const FrozenRows* frozen = nullptr;
 
   // Makes the target's scope equal to staging. Any error but staging's own is a LastingError.
   void apply(merge::Input staging, merge::Scope scope);
   // The whole query as the server plans it, without any stage.
   void apply_whole_query();
+  // Brings the rows that match up to date, frozen or not. The stages are up to date.
+  void thaw(const pg::RowStore& rows);
+
   // Keeps the first reason.
   void note_full(const std::string& reason);
 

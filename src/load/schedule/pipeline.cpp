@@ -1,5 +1,6 @@
 #include "load/schedule/pipeline.hpp"
 
+#include "load/catalog/binding.hpp"
 #include "merge/options/target_setup.hpp"
 #include "reader/nodes.hpp"
 #include "reader/survey/functions.hpp"
@@ -54,10 +55,22 @@ struct Inputs {
   std::vector<Node*> calling_queries;
 };
 
-Inputs inputs_of(Oid view) {
+Inputs inputs_of(const LoadDefinition& load) {
   Inputs inputs;
   std::set<Oid>& relations = inputs.relations;
-  for (std::vector<Oid> waiting = {view}; !waiting.empty();) {
+  const Oid view = load.view;
+  std::vector<Oid> waiting = {view};
+  const auto add = [&](Oid relation, bool with_children) {
+    if (relations.insert(relation).second) waiting.push_back(relation);
+    if (!with_children) return;
+    for (const Oid child : pg::oids(pg::call(find_all_inheritors, relation, NoLock, nullptr)))
+      relations.insert(child);
+  };
+  if (load.query_text() != nullptr) {
+    waiting.clear();
+    for (const Oid relation : relations_by_name(load, false)) add(relation, true);
+  }
+  while (!waiting.empty()) {
     Node* stored = stored_query(waiting.back());
     waiting.pop_back();
     if (stored == nullptr) continue;
@@ -67,13 +80,8 @@ Inputs inputs_of(Oid view) {
       const auto* query = INCREMENTAL_LOAD_AS(Query, node);
       for (const auto* entry :
            pg::elements<RangeTblEntry>(query != nullptr ? query->rtable : NIL)) {
-        if (entry->rtekind != RTE_RELATION || entry->relid == view) continue;
-        if (relations.insert(entry->relid).second) waiting.push_back(entry->relid);
-        if (!entry->inh || entry->relkind == RELKIND_VIEW) continue;
-        for (const Oid child :
-             pg::oids(pg::call(find_all_inheritors, entry->relid, NoLock, nullptr))) {
-          relations.insert(child);
-        }
+        if (entry->rtekind == RTE_RELATION && entry->relid != view)
+          add(entry->relid, entry->inh && entry->relkind != RELKIND_VIEW);
       }
       return true;
     });
@@ -83,7 +91,7 @@ Inputs inputs_of(Oid view) {
 }
 
 std::set<Oid> relations_in_functions(const LoadDefinition& load, const Inputs& inputs) {
-  std::set<Oid> relations;
+  std::set<Oid> relations = relations_by_name(load, true);
   if (inputs.calling_queries.empty()) return relations;
   const OwnerScope as_owner(load);
   reader::Trust trust({.pinned_settings = load.settings});
@@ -117,7 +125,7 @@ std::map<Oid, Oid> trace_upstream(const LoadDefinition& start) {
     const LoadDefinition reader = std::move(waiting.back());
     waiting.pop_back();
     const pg::MemoryScope memory;
-    for (LoadDefinition& writer : writers_of(inputs_of(reader.view).relations, find)) {
+    for (LoadDefinition& writer : writers_of(inputs_of(reader).relations, find)) {
       if (readers.emplace(writer.target, reader.target).second)
         waiting.push_back(std::move(writer));
     }
@@ -138,7 +146,7 @@ Pipeline::Pipeline(std::vector<LoadDefinition> loads) {
     // Nothing is locked, so the load can be dropped at any point, and its lookups then fail.
     const auto error = pg::try_subtransaction([&] {
       const pg::MemoryScope memory;
-      const Inputs inputs = inputs_of(reader.view);
+      const Inputs inputs = inputs_of(reader);
       for (LoadDefinition& writer : writers_of(inputs.relations, find_definition)) {
         link(reader.target, writer.target);
         loads.push_back(std::move(writer));

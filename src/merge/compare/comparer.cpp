@@ -5,8 +5,13 @@ namespace {
 
 class Comparer : public GroupConsumer {
  public:
-  Comparer(const Request& request, Counts& counts, Rejects& rejects, ChangeHandler handle)
-      : request_(request), counts_(counts), rejects_(rejects), handle_(std::move(handle)) {}
+  Comparer(const Request& request, Counts& counts, Rejects& rejects, FrozenTest& frozen,
+           ChangeHandler handle)
+      : request_(request),
+        counts_(counts),
+        rejects_(rejects),
+        frozen_(frozen),
+        handle_(std::move(handle)) {}
 
   void add(const Row& row) final {
     scratch_.run([&] { row.is_stored ? add_stored(row) : add_staged(row); });
@@ -17,6 +22,11 @@ class Comparer : public GroupConsumer {
   virtual void add_stored(const Row& row) = 0;
 
   void write(Change change, const Row* stored, const Row* staged) {
+    if (frozen_.holds_for(change == Change::kInsert || change == Change::kReturn ? *staged
+                                                                                 : *stored)) {
+      counts_.unchanged += staged != nullptr ? 1 : 0;
+      return;
+    }
     ++count_of(change, counts_);
     handle_(change, stored, staged);
   }
@@ -36,6 +46,7 @@ class Comparer : public GroupConsumer {
   Scratch scratch_;
 
  private:
+  FrozenTest& frozen_;
   ChangeHandler handle_;
 };
 
@@ -72,8 +83,8 @@ class BagComparer : public Comparer {
 class KeyedComparer : public Comparer {
  public:
   KeyedComparer(const Request& request, const Layout& layout, Counts& counts, Rejects& rejects,
-                ChangeHandler handle)
-      : Comparer(request, counts, rejects, std::move(handle)),
+                FrozenTest& frozen, ChangeHandler handle)
+      : Comparer(request, counts, rejects, frozen, std::move(handle)),
         mechanics_(request.mechanics),
         layout_(layout),
         left_(layout.descriptor),
@@ -241,11 +252,12 @@ int64& count_of(Change change, Counts& counts) {
 }
 
 std::unique_ptr<GroupConsumer> make_comparer(const Request& request, const Layout& layout,
-                                             Counts& counts, Rejects& rejects,
+                                             Counts& counts, Rejects& rejects, FrozenTest& frozen,
                                              ChangeHandler handle) {
   if (layout.is_bag)
-    return std::make_unique<BagComparer>(request, counts, rejects, std::move(handle));
-  return std::make_unique<KeyedComparer>(request, layout, counts, rejects, std::move(handle));
+    return std::make_unique<BagComparer>(request, counts, rejects, frozen, std::move(handle));
+  return std::make_unique<KeyedComparer>(request, layout, counts, rejects, frozen,
+                                         std::move(handle));
 }
 
 }  // namespace incremental_load::merge

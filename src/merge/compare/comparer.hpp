@@ -1,6 +1,7 @@
 // Decides, for the staged and stored rows of each key, what is written.
 #pragma once
 
+#include "merge/compare/frozen_test.hpp"
 #include "merge/compare/grouping.hpp"
 #include "merge/log/rejects.hpp"
 #include "merge/rows/memory.hpp"
@@ -21,7 +22,7 @@ using ChangeHandler = std::function<void(Change, const Row* stored, const Row* s
 
 // All of staging must have been read, and the staged rows of a key come before its stored ones.
 std::unique_ptr<GroupConsumer> make_comparer(const Request& request, const Layout& layout,
-                                             Counts& counts, Rejects& rejects,
+                                             Counts& counts, Rejects& rejects, FrozenTest& frozen,
                                              ChangeHandler handle);
 
 }  // namespace incremental_load::merge

@@ -1,6 +1,7 @@
 #include "merge/compare/reconciliation.hpp"
 
 #include "merge/compare/duplicate_filter.hpp"
+#include "merge/compare/frozen_test.hpp"
 #include "merge/compare/target_scan.hpp"
 #include "merge/input/read_input.hpp"
 
@@ -62,6 +63,7 @@ bool Reconciliation::run(const ChangeHandler& handle, const InsertHandler& inser
   if ((insert || matches_unchanged) && !has_distinct_keys()) {
     settled.emplace(layout_, std::max(request_.staging.estimated_rows, target_.estimated_rows()));
   }
+  FrozenTest frozen(request_.frozen, target_, layout_);
   RowBuffer buffer;
   RowValues row_values(layout_.descriptor);
   int64 ordinal = 0;
@@ -69,9 +71,13 @@ bool Reconciliation::run(const ChangeHandler& handle, const InsertHandler& inser
     if (rejects_.take_if_key_is_null(values, nulls, is_rejected)) return;
     if (insert) {
       if (is_rejected) return;
-      ++counts_.inserted;
-      observe(values, nulls, true);
-      insert(values, nulls);
+      if (frozen.holds_for(values, nulls)) {
+        ++counts_.unchanged;
+      } else {
+        ++counts_.inserted;
+        observe(values, nulls, true);
+        insert(values, nulls);
+      }
       if (settled) settled->add(values, nulls, key.hash(values, nulls));
       return;
     }
@@ -94,7 +100,7 @@ bool Reconciliation::run(const ChangeHandler& handle, const InsertHandler& inser
   scan.read([&](const Row& row) { grouping->add(row); });
   const bool keeps_order = insert || grouping->keeps_order();
   grouping->finish(
-      *make_comparer(request_, layout_, counts_, rejects_, observed(handle, row_values)));
+      *make_comparer(request_, layout_, counts_, rejects_, frozen, observed(handle, row_values)));
   counts_.rejected = rejects_.count();
   if (counts_.spared > 0) warn_of_spared_rows();
   return keeps_order;

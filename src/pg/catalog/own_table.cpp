@@ -12,6 +12,7 @@ extern "C" {
 #include <catalog/indexing.h>
 #include <catalog/namespace.h>
 #include <commands/sequence.h>
+#include <executor/spi.h>
 #include <storage/bufmgr.h>
 #include <utils/typcache.h>
 }
@@ -147,6 +148,28 @@ void OwnTable::scan(const Search& search, const std::function<void(const Row&)>&
     visit(row);
     return true;
   });
+}
+
+Value OwnTable::highest(const Search& search, const char* column) const {
+  std::vector<ScanKeyData> keys;
+  for (const Condition& each : search.conditions)
+    keys.push_back(scan_key(table_.descriptor(), each));
+  const int number = column_index(table_.descriptor(), column) + 1;
+  const OpenRelation index(own_relation(search.index), AccessShareLock);
+  return call([&] {
+    SysScanDesc scan = systable_beginscan_ordered(table_.get(), index.get(), SnapshotAny,
+                                                  static_cast<int>(keys.size()), keys.data());
+    HeapTuple last = systable_getnext_ordered(scan, BackwardScanDirection);
+    bool is_null = true;
+    const Datum value =
+        last != nullptr ? heap_getattr(last, number, table_.descriptor(), &is_null) : 0;
+    systable_endscan_ordered(scan);
+    return is_null ? Value() : Value(value);
+  });
+}
+
+bool OwnTable::has_column(const char* name) const {
+  return call(SPI_fnumber, table_.descriptor(), name) > 0;
 }
 
 HeapTuple OwnTable::form_tuple(HeapTuple base, const Assignments& values) const {

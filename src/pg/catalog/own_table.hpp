@@ -57,6 +57,9 @@ class OwnTable {
 
   // A row is valid only during the visit, which returns false to stop.
   void scan_while(const Search& search, const std::function<bool(const Row&)>& visit) const;
+  // The highest number in a column of the index among the rows that the search finds, visible or
+  // not.
+  Value highest(const Search& search, const char* column) const;
   void scan(const Search& search, const std::function<void(const Row&)>& visit) const;
 
   // Columns that are not named are NULL. Rows are hidden from
@@ -71,6 +74,8 @@ class OwnTable {
   void remove(const Row& row) const;
   void remove_all(const Search& search) const;
 
+  // For writers, who go on while the SQL objects are those of an earlier version.
+  bool has_column(const char* name) const;
   Relation relation() const { return table_.get(); }
 
  private:

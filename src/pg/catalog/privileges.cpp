@@ -3,6 +3,7 @@
 #include "pg/statement/statement.hpp"
 
 extern "C" {
+#include <catalog/pg_authid.h>
 #include <utils/acl.h>
 }
 
@@ -21,6 +22,12 @@ bool may_select(Oid relation, Oid role, const std::set<AttrNumber>& columns) {
   return std::ranges::all_of(columns, [&](AttrNumber column) {
     return call(pg_attribute_aclcheck, relation, column, role, AclMode{ACL_SELECT}) == ACLCHECK_OK;
   });
+}
+
+bool is_monitor() { return call(has_privs_of_role, GetUserId(), Oid{ROLE_PG_MONITOR}); }
+
+bool may_monitor(Oid relation) {
+  return relation_exists(relation) && (is_monitor() || owns(GetUserId(), relation));
 }
 
 std::string grant_hint(const std::string& right, Oid relation, Oid role) {

@@ -93,6 +93,14 @@ OpenRelation::OpenRelation(Oid relation, LOCKMODE lock)
     : relation_(open_relation(relation, lock)),
       close_([this] { relation_close(relation_, NoLock); }) {}
 
+bool is_surely_not_null([[maybe_unused]] const OpenRelation& table, const TableColumn& column) {
+#if PG_VERSION_NUM >= 180000
+  const CompactAttribute* attribute = TupleDescCompactAttr(table.descriptor(), column.number - 1);
+  if (attribute->attnullability == ATTNULLABLE_INVALID) return false;
+#endif
+  return column.not_null;
+}
+
 Node* virtual_column([[maybe_unused]] const OpenRelation& table,
                      [[maybe_unused]] AttrNumber number) {
 #if PG_VERSION_NUM >= 180000

@@ -40,6 +40,9 @@ class OpenRelation {
   OnSuccess close_;
 };
 
+// NOT NULL is inherited, but from 18 on it can be declared without being true yet.
+bool is_surely_not_null(const OpenRelation& table, const TableColumn& column);
+
 // The expression of a column that is computed when it is read. Null for any other.
 Node* virtual_column(const OpenRelation& table, AttrNumber number);
 

@@ -1,4 +1,5 @@
-// Keeps the planner from expecting a single row of a join with a driver set of many.
+// Corrects the planner where it misjudges a join with a driver set: it expects a single row, and
+// charges each lookup in a partitioned table with all the partitions.
 //
 // A driver's columns come from one row, but the planner multiplies their selectivities. For the one
 // row that it then expects, it would run a whole subquery in a loop, at a quadratic cost.

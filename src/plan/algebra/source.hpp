@@ -48,6 +48,8 @@ struct Source {
   std::set<std::string> overlap_indexes = {};
   // A run learns only that it may have changed, and recomputes what reads it.
   bool is_compared = false;
+  // It may be replaced as a whole, and is small. A stage keeps its old rows, to tell what differs.
+  bool is_copied = false;
 };
 
 using SourcePtr = std::shared_ptr<Source>;

@@ -106,6 +106,19 @@ Refresh refresh_changes(const Part& part, DriverSets more, Evaluator& evaluator)
   return refresh;
 }
 
+void recompute_slices(const Part& part, const std::vector<Slice>& slices, Evaluator& evaluator,
+                      Refresh& refresh) {
+  if (refresh.is_everything || slices.empty()) return;
+  for (Relation& rows : refresh.staging) {
+    Substitution own_columns;
+    for (size_t i = 0; i < rows.columns.size(); ++i)
+      own_columns.emplace(part.query.columns[i], rows.columns[i]);
+    for (const Slice& slice : slices) rows.op = outside(rows.op, slice.inlined(own_columns));
+  }
+  std::ranges::move(restrict_to(part.query, slices, evaluator),
+                    std::back_inserter(refresh.staging));
+}
+
 std::vector<Relation> restrict_to(const Relation& query, const std::vector<Slice>& slices,
                                   Evaluator& evaluator) {
   std::vector<Relation> staging;

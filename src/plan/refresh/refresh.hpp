@@ -28,6 +28,11 @@ struct Refresh {
 
 // For the changes that the evaluator has, and for `more` rows.
 Refresh refresh_changes(const Part& part, DriverSets more, Evaluator& evaluator);
+// Makes it give the rows of these slices as the query has them now, in place of what the changes
+// say of them. The slices have only conditions, and the caller adds them to the scope.
+void recompute_slices(const Part& part, const std::vector<Slice>& slices, Evaluator& evaluator,
+                      Refresh& refresh);
+
 // How a part of totals would find a minimum or maximum again, where its groups are long.
 std::vector<IndexNeed> lookups_for_extremes(const Part& part);
 // For a part that is not additive: the rows in any of the slices.

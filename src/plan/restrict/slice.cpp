@@ -11,7 +11,8 @@ Exprs conditions_below(const Expr& condition, Evaluator& evaluator) {
   if (const Expr* tested = condition.null_tested()) return where_null(*tested);
   const Comparison* bound = condition.comparison();
   std::optional<Preimage> found = bound != nullptr ? preimage(*bound) : std::nullopt;
-  if (!found || !found->span.least || !bound->right.columns().empty()) return {};
+  if (!found || !bound->right.columns().empty()) return {};
+  if (!found->span.least) return found->conditions();
   // As a constant of the column's type, so that a foreign server is sent the bound.
   Expr& least = *found->span.least;
   const TypePtr& type = found->column.type();

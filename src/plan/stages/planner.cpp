@@ -65,6 +65,7 @@ class Cutter {
     if (stages_.has_given_up()) return given;
     if (const SourcePtr source = source_of(*given); shared_.contains(source))
       return cut_shared(*given->as<Scan>());
+    if (source_of(*given) && source_of(*given)->is_copied) return stages_.stage(given, needed);
     if (is_compared_scan(given)) return stages_.stage_compared(given, needed);
     const OpPtr op = mark_first_rows(without_idle_clocks(given));
     std::optional<LongWindows> windows = gather_long_windows(op);

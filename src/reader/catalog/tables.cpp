@@ -88,16 +88,6 @@ std::optional<double> measured_rows_per_value(Oid relation, AttrNumber number, b
   return distinct < 0 ? -1 / distinct : pg::estimated_rows(relation, with_children) / distinct;
 }
 
-// NOT NULL is inherited, but from 18 on it can be declared without being true yet.
-bool is_surely_not_null([[maybe_unused]] TupleDesc descriptor, const pg::TableColumn& column) {
-#if PG_VERSION_NUM >= 180000
-  if (TupleDescCompactAttr(descriptor, column.number - 1)->attnullability == ATTNULLABLE_INVALID) {
-    return false;
-  }
-#endif
-  return column.not_null;
-}
-
 }  // namespace
 
 plan::SourcePtr Tables::get(Oid relation, bool with_children, Types& types) {
@@ -111,11 +101,12 @@ plan::SourcePtr Tables::get(Oid relation, bool with_children, Types& types) {
       kind == RELKIND_PARTITIONED_TABLE || (kind != RELKIND_FOREIGN_TABLE && !has_children);
   const std::string only = with_children ? "" : "ONLY ";
   source = std::make_shared<plan::Source>(plan::Source{
-      plan::Source::Kind::kTable, only + pg::sql_name(relation), only + std::to_string(relation)});
+      plan::Source::Kind::kTable, only + pg::sql_name(relation),
+      only + (go_by_names_ ? "named " + pg::sql_name(relation) : std::to_string(relation))});
 
   std::vector<pg::TableColumn> columns = pg::columns_of(table.descriptor());
   for (pg::TableColumn& column : columns) {
-    column.not_null = constraints_hold && is_surely_not_null(table.descriptor(), column);
+    column.not_null = constraints_hold && pg::is_surely_not_null(table, column);
     source->attributes.push_back({pg::sql_identifier(column.name),
                                   types.get(column.type, column.typmod, column.collation),
                                   column.number, column.not_null});

@@ -12,7 +12,11 @@ class Tables {
  public:
   // Answers found in `statistics` are used in place of today's, so that a query keeps its plan,
   // unless they have become far too hopeful.
-  explicit Tables(pg::OptionMap statistics) : statistics_(std::move(statistics)) {}
+  Tables(pg::OptionMap statistics, bool go_by_names)
+      : statistics_(std::move(statistics)), go_by_names_(go_by_names) {}
+
+  // A table that takes the name of another is then the same source.
+  bool go_by_names() const { return go_by_names_; }
 
   // Its attributes are the columns that are not dropped.
   plan::SourcePtr get(Oid relation, bool with_children, Types& types);
@@ -28,6 +32,7 @@ class Tables {
   std::map<Origin, plan::SourcePtr> sources_;
   std::map<plan::SourcePtr, Compared> compared_;
   pg::OptionMap statistics_;
+  bool go_by_names_;
 };
 
 struct TableIndex {

@@ -18,6 +18,7 @@ extern "C" {
 #include <commands/proclang.h>
 #include <rewrite/rewriteHandler.h>
 #include <utils/plancache.h>
+#include <utils/ruleutils.h>
 #include <utils/typcache.h>
 }
 
@@ -48,9 +49,30 @@ void Fingerprint::add_tree(Node* tree) {
   pg::check_stack();
   walk(tree, [this](Node* node, int) {
     add_node(node);
+    // It tells only how the statement was laid out.
+    if (auto* query = INCREMENTAL_LOAD_AS(Query, node)) query->stmt_len = 0;
     return true;
   });
   text_ += pg::call(nodeToString, static_cast<const void*>(tree));
+}
+
+void Fingerprint::add_by_names(Query* query) {
+  walk(as_node(query), [this](Node* node, int) {
+    add_node(node);
+    const auto* level = INCREMENTAL_LOAD_AS(Query, node);
+    for (const auto* entry : pg::elements<RangeTblEntry>(level != nullptr ? level->rtable : NIL)) {
+      const std::optional<Permission> read = permission_of(*level, *entry);
+      if (!read) continue;
+      for (const pg::TableColumn& column : pg::columns_of(read->relation)) {
+        if (!read->columns.contains(0) && !read->columns.contains(column.number)) continue;
+        text_ += std::to_string(column.number) + " " + std::to_string(column.type) + " " +
+                 std::to_string(column.typmod) + " " + std::to_string(column.collation) +
+                 pg::quoted(column.name);
+      }
+    }
+    return true;
+  });
+  text_ += pg::call(pg_get_querydef, copy_of(query), false);
 }
 
 void Fingerprint::add_node(Node* node) {

@@ -12,6 +12,8 @@ class Fingerprint {
  public:
   // With the types, functions, operators and views that it uses, and whatever they use.
   void add_tree(Node* tree);
+  // The same, but a table of the same name and columns may take the place of one that it names.
+  void add_by_names(Query* query);
   // `call` gives a polymorphic function its types.
   void add_function(Oid id, Node* call = nullptr);
 

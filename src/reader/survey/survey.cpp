@@ -52,10 +52,10 @@ class Surveyor {
     return survey_;
   }
 
-  Survey finish_with_fingerprint(Query* query) {
+  Survey finish_with_fingerprint(Query* query, Query* by_names) {
     Fingerprint fingerprint;
     for (Node* expression : virtual_columns_) fingerprint.add_tree(expression);
-    fingerprint.add_tree(as_node(query));
+    by_names != nullptr ? fingerprint.add_by_names(by_names) : fingerprint.add_tree(as_node(query));
     survey_.fingerprint = pg::digest(fingerprint.finish());
     survey_.relations.insert(fingerprint.relations().begin(), fingerprint.relations().end());
     return finish();
@@ -206,10 +206,10 @@ Compared Survey::as_compared(Obstacle why) const {
   return {obstacle.value_or(unwatched.value_or(std::move(why))), when, tables};
 }
 
-Survey survey(Query* query, Trust& trust) {
+Survey survey(Query* query, Trust& trust, Query* by_names) {
   Surveyor surveyor(trust);
   surveyor.add(query);
-  return surveyor.finish_with_fingerprint(query);
+  return surveyor.finish_with_fingerprint(query, by_names);
 }
 
 Survey survey_part(const std::vector<Query*>& queries, Trust& trust) {

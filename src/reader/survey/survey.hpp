@@ -36,8 +36,9 @@ struct Survey {
   Compared as_compared(Obstacle why) const;
 };
 
-// For the current role.
-Survey survey(Query* query, Trust& trust);
+// For the current role. `by_names` is the query before its views were expanded, if it is bound by
+// name.
+Survey survey(Query* query, Trust& trust, Query* by_names = nullptr);
 
 // For a part of that query, or the statements of a function.
 Survey survey_part(const std::vector<Query*>& queries, Trust& trust);

@@ -1,23 +1,22 @@
-#include "load/catalog/ddl_events.hpp"
+#include "load/ddl/ddl_events.hpp"
 
+#include "capture/structure/table_events.hpp"
+#include "capture/subscription.hpp"
 #include "extract/config.hpp"
 #include "load/catalog/create.hpp"
-#include "load/catalog/target_ddl.hpp"
+#include "load/catalog/definition_rule.hpp"
+#include "load/catalog/stage_tables.hpp"
+#include "load/ddl/alter_table.hpp"
+#include "load/ddl/target_ddl.hpp"
 #include "load/schedule/cron.hpp"
 #include "named_bookmark/definition.hpp"
-#include "pg/catalog/catalog_scan.hpp"
 #include "pg/catalog/citus.hpp"
 #include "pg/catalog/installation.hpp"
 #include "pg/catalog/own_ddl.hpp"
 #include "pg/catalog/own_table.hpp"
 
 extern "C" {
-#include <catalog/dependency.h>
 #include <catalog/namespace.h>
-#include <catalog/pg_depend.h>
-#include <catalog/pg_inherits.h>
-#include <catalog/pg_rewrite.h>
-#include <storage/lmgr.h>
 #include <utils/acl.h>
 }
 
@@ -27,59 +26,6 @@ namespace {
 bool should_act() {
   return !pg::OwnDdlScope::is_active() && !IsBinaryUpgrade &&
          OidIsValid(pg::find_own_relation("load_definition")) && pg::version_matches();
-}
-
-// InvalidOid if the server is about to refuse the command, or to skip it.
-Oid own_relation(const RangeVar* name) {
-  const Oid relation = pg::call([name] { return RangeVarGetRelid(name, NoLock, true); });
-  return OidIsValid(relation) && pg::owns(GetUserId(), relation) ? relation : InvalidOid;
-}
-
-// Takes the lock that the command will take, but only on a target.
-std::optional<LoadDefinition> locked_load(Oid relation) {
-  if (!find_definition(relation)) return std::nullopt;
-  pg::call(LockRelationOid, relation, AccessExclusiveLock);
-  std::optional<LoadDefinition> load = find_definition(relation);
-  return load && pg::relation_exists(relation) && pg::relation_exists(load->view) ? load
-                                                                                  : std::nullopt;
-}
-
-std::vector<Oid> with_children(Oid table) {
-  return pg::oids(pg::call(find_all_inheritors, table, NoLock, nullptr));
-}
-
-// The views that name the relation, or else that column of it.
-std::vector<Oid> views_on(Oid relation, AttrNumber column = 0) {
-  std::set<Oid> rules;
-  pg::scan_catalog(
-      DependRelationId, DependReferenceIndexId,
-      {{Anum_pg_depend_refclassid, RelationRelationId}, {Anum_pg_depend_refobjid, relation}},
-      [&](HeapTuple tuple) {
-        const auto* row = reinterpret_cast<Form_pg_depend>(GETSTRUCT(tuple));
-        if (row->classid == RewriteRelationId && row->deptype == DEPENDENCY_NORMAL &&
-            (column == 0 || row->refobjsubid == column)) {
-          rules.insert(row->objid);
-        }
-      });
-  std::vector<Oid> views;
-  for (const Oid rule : rules) {
-    pg::scan_catalog(
-        RewriteRelationId, RewriteOidIndexId, Anum_pg_rewrite_oid, rule, [&](HeapTuple tuple) {
-          const Oid view = reinterpret_cast<Form_pg_rewrite>(GETSTRUCT(tuple))->ev_class;
-          if (view != relation) views.push_back(view);
-        });
-  }
-  return views;
-}
-
-// The loads whose queries name the relation, or else that column of it.
-std::vector<std::string> readers_of(Oid relation, AttrNumber column = 0) {
-  std::vector<std::string> readers;
-  for (const Oid view : views_on(relation, column)) {
-    const std::optional<LoadDefinition> load = find_definition_of_view(view);
-    if (load && pg::relation_exists(load->target)) readers.push_back(describe(load->target));
-  }
-  return readers;
 }
 
 // Citus goes on to drop every view above the table, which would end loads and bookmarks, and the
@@ -106,19 +52,6 @@ void refuse_to_become_shard(Oid table) {
                   "Keep the table local, with no foreign key to or from a reference table, or "
                   "first call drop_load or drop_bookmark.");
 }
-
-// The server would refuse as well, but speak of a view that the user has never heard of.
-void refuse_if_read(const std::vector<std::string>& readers, int sqlstate,
-                    const std::string& action, const std::string& hint) {
-  if (readers.empty()) return;
-  throw pg::Error(sqlstate,
-                  "cannot " + action + " because " + pg::join(readers, " and ") +
-                      (readers.size() == 1 ? " reads it" : " read it"),
-                  hint);
-}
-
-constexpr const char* kDropHint =
-    "Change the query with alter_load, or add CASCADE, which ends the load and keeps its table.";
 
 void before_rename(const RenameStmt& statement) {
   if (statement.renameType == OBJECT_SCHEMA) {
@@ -153,34 +86,6 @@ void before_move(const AlterObjectSchemaStmt& statement) {
   }
 }
 
-void before_alter(const AlterTableStmt& statement) {
-  for (const auto* command : pg::elements<AlterTableCmd>(statement.cmds)) {
-    const bool drops = command->subtype == AT_DropColumn && command->behavior == DROP_RESTRICT;
-    const bool retypes = command->subtype == AT_AlterColumnType;
-    if (!drops && !retypes && command->subtype != AT_ChangeOwner) continue;
-    const Oid table = own_relation(statement.relation);
-    if (!OidIsValid(table)) return;
-    if (command->subtype == AT_ChangeOwner) {
-      if (const auto load = locked_load(table)) {
-        follow_owner(*load, pg::call(get_rolespec_oid, command->newowner, false));
-      }
-      continue;
-    }
-    const AttrNumber number = pg::call(get_attnum, table, command->name);
-    if (number <= 0) continue;
-    const std::string column =
-        "column " + pg::quoted(command->name) + " of " + pg::quoted(pg::display_name(table));
-    if (drops) {
-      refuse_if_read(readers_of(table, number), ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
-                     "drop " + column, kDropHint);
-    } else {
-      refuse_if_read(
-          readers_of(table, number), ERRCODE_FEATURE_NOT_SUPPORTED, "change the type of " + column,
-          "Call drop_load, change the type here and in the target, and call create_load again.");
-    }
-  }
-}
-
 // A query's view would keep the sources from being dropped together with the target.
 void before_drop_of_relations(const DropStmt& statement) {
   std::vector<Oid> relations;
@@ -189,13 +94,29 @@ void before_drop_of_relations(const DropStmt& statement) {
       relations.push_back(relation);
     }
   }
-  if (statement.behavior == DROP_CASCADE) return;
-  for (const Oid relation : relations) {
-    if (const auto load = locked_load(relation)) drop_load(*load);
+  if (statement.behavior == DROP_RESTRICT) {
+    for (const Oid relation : relations) {
+      if (const auto load = locked_load(relation)) drop_load(*load);
+    }
+    for (const Oid relation : relations)
+      refuse_to_drop_if_read(pg::quoted(pg::display_name(relation)), relation);
   }
-  for (const Oid relation : relations) {
-    refuse_if_read(readers_of(relation), ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
-                   "drop " + pg::quoted(pg::display_name(relation)), kDropHint);
+  if (statement.removeType == OBJECT_TABLE) capture::note_departures(relations);
+}
+
+// A restore with --clean does this first, and goes on to drop the view and the stages by name.
+void before_drop_of_rules(const DropStmt& statement) {
+  for (List* name : pg::elements<List>(statement.objects)) {
+    if (strcmp(strVal(llast(name)), kDefinitionRule) != 0) continue;
+    const Oid view = own_relation(pg::call([name] {
+      return makeRangeVarFromNameList(list_truncate(list_copy(name), list_length(name) - 1));
+    }));
+    const std::optional<LoadDefinition> load = find_definition_of_view(view);
+    if (!load || !pg::relation_exists(load->target)) continue;
+    pg::lock_for_loading(load->target);
+    pg::notice(describe(load->target) + " has ended, and its table stays as it is");
+    end_load(*load);
+    disown_stages(load->target);
   }
 }
 
@@ -215,11 +136,38 @@ void before_drop_of_extensions(const DropStmt& statement) {
     }
     drop_load(load);
   }
+  drop_disowned_stages();
+  capture::drop_unread_triggers();
 }
 
 void before_drop(const DropStmt& statement) {
   if (statement.removeType == OBJECT_EXTENSION) return before_drop_of_extensions(statement);
+  if (statement.removeType == OBJECT_RULE) return before_drop_of_rules(statement);
   before_drop_of_relations(statement);
+}
+
+void after_rename(const RenameStmt& statement) {
+  const Oid table =
+      statement.renameType == OBJECT_COLUMN ? named_relation(statement.relation) : InvalidOid;
+  if (!OidIsValid(table)) return;
+  for (const Oid member : with_children(table)) {
+    if (const auto load = locked_load(member))
+      finish_column_rename(*load, statement.subname, statement.newname);
+  }
+}
+
+// Restoring takes a superuser, and nobody else should make a load without its checks.
+void after_creation_of_rule(const RuleStmt& statement) {
+  const Oid view = named_relation(statement.relation);
+  if (!OidIsValid(view) || pg::call(get_rel_namespace, view) != pg::extension_schema() ||
+      !pg::call([] { return superuser(); }) || find_definition_of_view(view)) {
+    return;
+  }
+  const std::optional<LoadDefinition> load = read_definition_rule(view);
+  if (load && !find_definition(load->target)) return store_definition(*load);
+  pg::warning("no load is restored from " + pg::quoted(pg::display_name(view)),
+              "Make the load again with create_load.",
+              "Its target has another owner, or another load.");
 }
 
 // A column that the same command adds again is no loss.
@@ -262,6 +210,23 @@ void prepare_for_command(Node* statement) {
     before_alter(*castNode(AlterTableStmt, statement));
   } else if (IsA(statement, DropStmt)) {
     before_drop(*castNode(DropStmt, statement));
+  }
+}
+
+void finish_command(Node* statement) {
+  if (IsA(statement, CreateStmt) && castNode(CreateStmt, statement)->partbound == nullptr) return;
+  if (!should_act()) return;
+  // A concurrent detach has ended the transaction that had one.
+  const pg::SnapshotScope snapshot;
+  if (IsA(statement, CreateStmt)) {
+    if (const Oid table = own_relation(castNode(CreateStmt, statement)->relation))
+      capture::note_arrival(table);
+  } else if (IsA(statement, AlterTableStmt)) {
+    after_alter(*castNode(AlterTableStmt, statement));
+  } else if (IsA(statement, RenameStmt)) {
+    after_rename(*castNode(RenameStmt, statement));
+  } else if (IsA(statement, RuleStmt)) {
+    after_creation_of_rule(*castNode(RuleStmt, statement));
   }
 }
 

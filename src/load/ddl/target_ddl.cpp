@@ -1,8 +1,10 @@
-#include "load/catalog/target_ddl.hpp"
+#include "load/ddl/target_ddl.hpp"
 
 #include "capture/bookmark.hpp"
 #include "load/catalog/stage_tables.hpp"
+#include "load/catalog/target_columns.hpp"
 #include "load/catalog/user_query.hpp"
+#include "load/prepare/frozen_rows.hpp"
 #include "load/schedule/cron.hpp"
 #include "merge/options/target_setup.hpp"
 #include "pg/catalog/own_ddl.hpp"
@@ -58,6 +60,12 @@ void follow_column_rename(LoadDefinition load, const std::string& from, const st
   };
   for (const pg::TableColumn& column : pg::columns_of(load.view)) {
     if (!is_meant(column.name) || column.name == to) continue;
+    if (load.query_text() != nullptr) {
+      throw pg::Error(ERRCODE_FEATURE_NOT_SUPPORTED,
+                      "cannot rename column " + pg::quoted(from) + " because the query of " +
+                          describe(load.target) + " is kept as text",
+                      "Set bind => 'table' with alter_load for the time of the rename.");
+    }
     pg::execute_own_ddl("ALTER VIEW " + pg::sql_name(load.view) + " " + renaming(column.name));
   }
   if (const Oid history = history_table(load);
@@ -74,6 +82,34 @@ void follow_column_rename(LoadDefinition load, const std::string& from, const st
   }
   rename_managed_column(load.options, is_meant, to);
   store_definition(load);
+}
+
+void finish_column_rename(LoadDefinition load, const std::string& from, const std::string& to) {
+  const auto* condition = pg::find_option<std::string>(load.options, kFrozenWhere);
+  if (condition == nullptr) return;
+  const OwnerScope as_owner(load);
+  load.options[kFrozenWhere] = frozen_where_renamed(load.target, *condition, from, to);
+  store_definition(load);
+}
+
+void follow_type_change(const LoadDefinition& load, const std::string& column) {
+  const Oid history = history_table(load);
+  if (!OidIsValid(history)) return;
+  const std::vector<pg::TableColumn> in_target = pg::columns_of(load.target);
+  const std::vector<pg::TableColumn> in_history = pg::columns_of(history);
+  const auto now = std::ranges::find(in_target, column, &pg::TableColumn::name);
+  const auto kept = std::ranges::find(in_history, column, &pg::TableColumn::name);
+  if (now == in_target.end() || kept == in_history.end() || has_room_for(*kept, *now)) return;
+  pg::TableColumn base = *now;
+  base.type = pg::call(getBaseTypeAndTypmod, now->type, &base.typmod);
+  const std::string change = "ALTER COLUMN " + pg::sql_identifier(column) + " TYPE " +
+                             pg::sql_type(base.type, base.typmod);
+  if (has_room_for(base, *kept)) return alter_history(load, change);
+  pg::warning("column " + pg::quoted(column) + " of the history table of " + describe(load.target) +
+                  " keeps its old type",
+              "If its values fit, run: ALTER TABLE " + pg::sql_name(history) + " " + change +
+                  " USING " + pg::sql_identifier(column) +
+                  "::" + pg::sql_type(base.type, base.typmod) + ";");
 }
 
 void follow_rename(const LoadDefinition& load, const std::string& name) {

@@ -1,0 +1,48 @@
+#include "load/ddl/column_types.hpp"
+
+#include "load/catalog/binding.hpp"
+#include "load/ddl/relations.hpp"
+#include "load/ddl/target_ddl.hpp"
+#include "load/prepare/planned_load.hpp"
+
+namespace incremental_load::load {
+namespace {
+
+bool is_released(const LoadDefinition& load) {
+  return load.query_text() != nullptr && binding_of(load.options) == Binding::kTable;
+}
+
+}  // namespace
+
+void before_type_change(Oid table, const std::string& column) {
+  for (const Oid member : with_children(table)) {
+    const AttrNumber number = pg::call(get_attnum, member, column.c_str());
+    if (number <= 0) continue;
+    for (const LoadDefinition& seen : loads_on(member, number)) {
+      pg::lock_for_loading(seen.target);
+      const std::optional<LoadDefinition> load = find_definition(seen.target);
+      if (!load || load->query_text() != nullptr) continue;
+      const OwnerScope as_owner(*load);
+      release_sources(*load);
+    }
+  }
+}
+
+void after_type_change(Oid table, const std::vector<std::string>& columns) {
+  if (const std::optional<LoadDefinition> load = find_definition(table)) {
+    for (const std::string& column : columns) follow_type_change(*load, column);
+  }
+  for (const LoadDefinition& seen : all_definitions()) {
+    if (!is_released(seen)) continue;
+    pg::lock_for_loading(seen.target);
+    // Widening one target is a command of this kind too, and may have seen to this load.
+    const std::optional<LoadDefinition> load = find_definition(seen.target);
+    if (!load || !is_released(*load)) continue;
+    const OwnerScope as_owner(*load);
+    bind_again(*load);
+    // Its options may not suit the new type.
+    cached_plan(find_definition(seen.target).value(), {}, Cycles::kRuledOut);
+  }
+}
+
+}  // namespace incremental_load::load

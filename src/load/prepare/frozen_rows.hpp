@@ -1,0 +1,47 @@
+// The option frozen_where, checked and resolved against the target.
+#pragma once
+
+#include "capture/facts.hpp"
+#include "plan/algebra/operators.hpp"
+
+namespace incremental_load::reader {
+class Trust;
+}
+
+namespace incremental_load::load {
+
+struct PlannedLoad;
+
+struct FrozenRows {
+  // As merge::Request takes it. That alone decides which rows are written; the rest spares work.
+  std::string condition;
+  // Differs if the condition means something else.
+  capture::Fact fact;
+
+  // If the condition reads only columns that find a row: its SQL over a relation of those columns,
+  // and their positions in the query.
+  struct OnKey {
+    std::string sql;
+    std::set<size_t> positions;
+  };
+  std::optional<OnKey> on_key = {};
+
+  // If all rows are frozen in which one of those columns lies below a value: SQL for that value.
+  struct Below {
+    size_t position;
+    std::string bound;
+  };
+  std::optional<Below> below = {};
+
+  // Holds for the query's rows that are not frozen. Only with `on_key`.
+  plan::Expr is_live(const PlannedLoad& load, const plan::Columns& columns) const;
+};
+
+// None without the option. The load's columns and key are known.
+std::optional<FrozenRows> resolve_frozen_rows(const PlannedLoad& load, reader::Trust& trust);
+
+// The option as it must read after a column of the target has been renamed. For its owner.
+std::string frozen_where_renamed(Oid target, const std::string& text, const std::string& from,
+                                 const std::string& to);
+
+}  // namespace incremental_load::load
