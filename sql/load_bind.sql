@@ -129,6 +129,32 @@ SELECT step('shops');
 SELECT make('wrong', 'SELECT 1', $$bind => 'oid'$$);
 SELECT make('wrong', $$SELECT 'today'::date$$, $$bind => 'name'$$);
 
+-- The owner of a source cannot bring code with a new column, or with a view in the table's place.
+SET ROLE regress_loader;
+CREATE TABLE theirs AS SELECT 1 AS id;
+GRANT SELECT, TRIGGER ON theirs TO regress_bind;
+SET ROLE regress_bind;
+CREATE FUNCTION is_old(bigint) RETURNS boolean IMMUTABLE RETURN false;
+SELECT make('of_theirs', 'TABLE theirs', $$bind => 'name', frozen_where => 'is_old(id)'$$);
+SET ROLE regress_loader;
+BEGIN;
+CREATE DOMAIN checked AS int;
+ALTER TABLE theirs ADD more checked;
+SET ROLE regress_bind;
+SELECT step('of_theirs');
+ROLLBACK;
+BEGIN;
+ALTER TABLE theirs RENAME TO behind;
+CREATE VIEW theirs AS TABLE behind;
+SET ROLE regress_bind;
+SELECT step('of_theirs');
+ROLLBACK;
+-- Nor can anyone with a function that suits frozen_where better.
+CREATE FUNCTION is_old(int) RETURNS boolean IMMUTABLE RETURN true;
+SET ROLE regress_bind;
+SELECT step('of_theirs');
+SELECT state FROM incremental_load.loads WHERE target = 'of_theirs'::regclass;
+
 RESET ROLE;
 SET client_min_messages = warning;
 DROP OWNED BY regress_bind, regress_loader, regress_intruder CASCADE;

@@ -113,6 +113,11 @@ SELECT DISTINCT freezing(condition) FROM unnest(ARRAY[
     $$DAY <= date_trunc('month', now()) - interval '1 year' -- old$$, $$age(day) > '1 year' OR total < 0$$,
     'current_date - daily.day > 30', 'NOT day >= current_date - 30']) condition;
 
+-- A condition that names the target follows its rename.
+SELECT incremental_load.alter_load('daily', frozen_where => 'daily.day < current_date - 30');
+ALTER TABLE daily RENAME TO by_day;
+SELECT state, frozen_where FROM incremental_load.loads WHERE target = 'by_day'::regclass;
+
 RESET ROLE;
 SET client_min_messages = warning;
 DROP OWNED BY regress_frozen CASCADE;

@@ -219,6 +219,20 @@ SELECT 1 AS first_statement \; CREATE OR REPLACE VIEW doubled AS
     SELECT id, twice(id) FROM host WHERE id IN (SELECT 1 UNION SELECT 2);
 SELECT step('of_view');
 
+-- A rollback brings a child back, and the plan that was made without it must go.
+CREATE TABLE elder (v int);
+CREATE TABLE first_born () INHERITS (elder);
+SELECT make('of_elder', 'TABLE elder');
+CREATE TABLE second_born () INHERITS (elder);
+INSERT INTO second_born VALUES (2);
+BEGIN;
+DROP TABLE second_born;
+SELECT step('of_elder');
+ROLLBACK;
+SELECT step('of_elder');
+DROP TABLE second_born;
+SELECT lag > '0' FROM incremental_load.loads WHERE target = 'of_elder'::regclass;
+
 RESET ROLE;
 SET client_min_messages = warning;
 DROP OWNED BY regress_partitions CASCADE;

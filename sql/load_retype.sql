@@ -69,6 +69,26 @@ SELECT make('by_name', 'TABLE plain', $$bind => 'name'$$);
 ALTER TABLE plain ALTER n TYPE int USING n + 1;
 SELECT step('by_name');
 
+-- Literals take the new type, as they do in the query that was written.
+CREATE TYPE mood AS ENUM ('a', 'b');
+CREATE TABLE typed AS SELECT 1 AS id, 0.1::real AS x, date '2024-01-01' AS day, 'a' AS mood, 1 AS n;
+SELECT make('over', $$SELECT id FROM typed WHERE x > '0.1'$$),
+    make('since', $$SELECT id FROM typed WHERE day >= '2024-01-01 12:00'$$),
+    make('moody', $$SELECT id FROM typed WHERE mood = 'a'$$);
+ALTER TABLE typed ALTER x TYPE float8, ALTER day TYPE timestamp, ALTER mood TYPE mood USING mood::mood;
+SELECT step('over'), step('since'), step('moody');
+
+-- A column of the target that was renamed, and a view that is in the way
+SELECT make('renamed', 'SELECT n FROM typed UNION SELECT 5');
+ALTER TABLE renamed RENAME n TO m;
+SELECT sql ~ 'AS m\M' FROM incremental_load.definitions('{renamed}');
+CREATE VIEW above AS TABLE renamed;
+ALTER TABLE typed ALTER n TYPE bigint;
+DROP VIEW above;
+ALTER TABLE typed ALTER n TYPE bigint;
+SELECT step('renamed'), types_of('renamed');
+ALTER TABLE typed ALTER x TYPE numeric, DROP day CASCADE, ALTER id TYPE bigint;
+
 RESET ROLE;
 SET client_min_messages = warning;
 DROP OWNED BY regress_retype, regress_reader CASCADE;

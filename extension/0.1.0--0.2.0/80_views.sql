@@ -35,7 +35,7 @@ COMMENT ON FUNCTION incremental_load.lag_of IS
 CREATE FUNCTION incremental_load.is_broken(target regclass) RETURNS boolean
     LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'incremental_load_is_broken';
 COMMENT ON FUNCTION incremental_load.is_broken IS
-    'internal: whether the query of a load that is bound by name fails to resolve';
+    'internal: whether what a load keeps as text fails to resolve';
 
 -- Idle runs leave no row in run_log, but they move the bookmark.
 CREATE OR REPLACE VIEW incremental_load.loads WITH (security_barrier) AS
@@ -62,7 +62,7 @@ SELECT d.target,
     options ->> 'window_column' AS window_column,
     (options ->> 'lookback')::interval AS lookback,
     CASE WHEN paused THEN 'paused'
-         WHEN options ? 'query_text' AND incremental_load.is_broken(d.target) THEN 'broken'
+         WHEN options ?| '{query_text,frozen_where}' AND incremental_load.is_broken(d.target) THEN 'broken'
          WHEN coalesce(failure.error, job.error) IS NOT NULL THEN 'failed'
          ELSE 'ok' END AS state,
     success.at AS last_success,

@@ -250,6 +250,8 @@ void alter_load(const LoadDefinition& stored, const Alteration& request) {
   require_no_stranded_versions(old, next);
   const std::vector<pg::TableColumn> stored_before = pg::columns_of(old.target);
   if (next.view != old.view) fit_target_to_query(old, next);
+  if (request.options.contains(kFrozenWhere) || !next.options.contains(kFrozenWhere))
+    note_frozen_owners(next);
   // A primary key that came from the old key says nothing about the new one.
   choose_key(next, !old.options.contains(kOwnsKeyIndex));
   if (next == old) return;

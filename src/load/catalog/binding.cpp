@@ -21,6 +21,8 @@ namespace {
 constexpr const char* kSourceNames = "source_names";
 constexpr const char* kInFunction = "in a function";
 constexpr const char* kNamedOwners = "named_owners";
+// The text of a query that is kept as a view. Renames and new columns can outdate it.
+constexpr const char* kWrittenQuery = "written_query";
 
 const pg::OptionMap& map_among(const LoadDefinition& definition, const char* name) {
   static const pg::OptionMap kNone;
@@ -74,7 +76,13 @@ Query* resolve(const LoadDefinition& definition) {
                                                  pg::quoted(pg::call(get_rel_name, relation)));
   }
   const std::vector<pg::TableColumn> columns = storable_columns(*query);
-  for (const pg::TableColumn& column : pg::columns_of(definition.view)) {
+  const std::vector<pg::TableColumn> known = pg::columns_of(definition.view);
+  // Storing a value runs the checks of its domain.
+  for (const pg::TableColumn& column : columns) {
+    if (std::ranges::count(known, column.name, &pg::TableColumn::name) == 0)
+      require_known_owner(TypeRelationId, column.type, map_among(definition, kNamedOwners));
+  }
+  for (const pg::TableColumn& column : known) {
     if (std::ranges::count(columns, column.name, &pg::TableColumn::name) > 0) continue;
     throw pg::Error(ERRCODE_UNDEFINED_COLUMN,
                     "its query no longer gives column " + pg::quoted(column.name),
@@ -89,6 +97,32 @@ std::optional<pg::Error> why_unresolved(const LoadDefinition& definition) {
   std::optional<pg::Error> error;
   pg::run_and_undo([&] { error = pg::try_subtransaction([&] { resolve(definition); }); });
   return error;
+}
+
+bool still_means_what_was_written(const LoadDefinition& definition) {
+  const auto* text = pg::find_option<std::string>(definition.options, kWrittenQuery);
+  bool is_same = false;
+  std::optional<pg::Error> error;
+  if (text == nullptr) return false;
+  pg::run_and_undo([&] {
+    error = pg::try_subtransaction(
+        [&] { is_same = has_same_query(definition, analyse_select(*text, "the query")); });
+  });
+  return !error && is_same;
+}
+
+// Renaming a view's column leaves the old name in its query.
+void name_columns(Query* query, const std::vector<pg::TableColumn>& columns) {
+  auto column = columns.begin();
+  for (auto* entry : pg::elements<TargetEntry>(query->targetList)) {
+    if (!entry->resjunk) entry->resname = pg::call(pstrdup, (column++)->name.c_str());
+  }
+  Node* leftmost = query->setOperations;
+  if (leftmost == nullptr) return;
+  while (const auto* operation = INCREMENTAL_LOAD_AS(SetOperationStmt, leftmost))
+    leftmost = operation->larg;
+  const int index = reinterpret_cast<RangeTblRef*>(leftmost)->rtindex - 1;
+  name_columns(list_nth_node(RangeTblEntry, query->rtable, index)->subquery, columns);
 }
 
 // The definition's view is replaced by one with the query's columns, and the target made to fit.
@@ -114,10 +148,13 @@ Binding binding_of(const pg::Options& options) {
 void note_names(LoadDefinition& definition, Query* query, const std::string& text) {
   definition.options.erase(kQueryText);
   definition.options.erase(kNamedOwners);
+  definition.options.erase(kWrittenQuery);
   if (binding_of(definition.options) == Binding::kName) {
     refuse_clock_literals(query, text, "a query that is bound by name");
     definition.options[kQueryText] = text;
     definition.options[kNamedOwners] = named_owners(query);
+  } else {
+    definition.options[kWrittenQuery] = text;
   }
   note_source_names(definition, query);
 }
@@ -133,7 +170,9 @@ void bind_query(LoadDefinition& definition, Query* query, const std::string& tex
 Query* query_of(const LoadDefinition& definition) {
   if (definition.query_text() == nullptr) {
     const pg::OpenRelation view(definition.view, AccessShareLock);
-    return reader::copy_of(pg::call(get_view_query, view.get()));
+    Query* query = reader::copy_of(pg::call(get_view_query, view.get()));
+    name_columns(query, pg::columns_of(definition.view));
+    return query;
   }
   if (const std::optional<pg::Error> error = why_unresolved(definition)) {
     throw pg::Error(
@@ -200,8 +239,10 @@ void with_query_in_view(const LoadDefinition& definition, const std::function<vo
 void release_sources(LoadDefinition definition) {
   Query* query = query_of(definition);
   definition.options[kNamedOwners] = named_owners(query);
-  // They were chosen for the old type.
-  definition.options[kQueryText] = printed(reader::without_implicit_casts(query));
+  // The view has casts, and types of literals, that were chosen for the old type.
+  definition.options[kQueryText] = still_means_what_was_written(definition)
+                                       ? definition.options.at(kWrittenQuery)
+                                       : pg::Option(printed(reader::without_implicit_casts(query)));
   keep_only_columns(definition.view);
   store_definition(definition);
 }

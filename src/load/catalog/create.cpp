@@ -191,6 +191,7 @@ merge::Result create_load(const NewLoad& request) {
   {
     const OwnerScope as_owner(definition);
     check_assumptions(definition);
+    note_frozen_owners(definition);
     choose_key(definition, true);
     if (is_new) definition.options[kOwnsKeyIndex] = "true";
     note_made_columns(definition, is_new || request.target_was_made_from_query);

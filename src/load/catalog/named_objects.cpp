@@ -65,9 +65,12 @@ NameAndOwner look_up(Oid catalog, Oid id) {
   return {name, owner};
 }
 
-std::string key_of(Oid catalog, const NameAndOwner& object) {
-  return std::string(pg::call(get_object_class_descr, catalog)) + " " + pg::quoted(object.name) +
-         " of " + pg::call(GetUserNameFromId, object.owner, false);
+// Unlike a table, a view brings code.
+std::string key_of(Oid catalog, Oid id, const NameAndOwner& object) {
+  const bool is_view =
+      catalog == RelationRelationId && pg::call(get_rel_relkind, id) == RELKIND_VIEW;
+  return std::string(is_view ? "view" : pg::call(get_object_class_descr, catalog)) + " " +
+         pg::quoted(object.name) + " of " + pg::call(GetUserNameFromId, object.owner, false);
 }
 
 }  // namespace
@@ -87,25 +90,28 @@ std::set<Oid> named_relations(Query* query) {
 pg::OptionMap named_owners(Query* query) {
   pg::OptionMap owners;
   for (const auto& [catalog, id] : named_objects(query))
-    owners.try_emplace(key_of(catalog, look_up(catalog, id)));
+    owners.try_emplace(key_of(catalog, id, look_up(catalog, id)));
   return owners;
 }
 
-void require_known_owners(Query* query, const pg::OptionMap& known) {
-  for (const auto& [catalog, id] : named_objects(query)) {
-    const NameAndOwner found = look_up(catalog, id);
-    if (known.contains(key_of(catalog, found)) ||
-        pg::call(has_privs_of_role, found.owner, GetUserId())) {
-      continue;
-    }
-    const ObjectAddress object = {catalog, id, 0};
-    throw pg::Error(
-        ERRCODE_INSUFFICIENT_PRIVILEGE,
-        std::string(pg::call(getObjectDescription, &object, false)) + " belongs to role " +
-            pg::quoted(pg::call(GetUserNameFromId, found.owner, false)) +
-            ", who did not own what had this name when the query was given",
-        "If you trust that role, give the query again, with alter_load or create_load.");
+void require_known_owner(Oid catalog, Oid id, const pg::OptionMap& known) {
+  if (reader::is_built_in(id)) return;
+  const NameAndOwner found = look_up(catalog, id);
+  if (known.contains(key_of(catalog, id, found)) ||
+      pg::call(has_privs_of_role, found.owner, GetUserId())) {
+    return;
   }
+  const ObjectAddress object = {catalog, id, 0};
+  throw pg::Error(ERRCODE_INSUFFICIENT_PRIVILEGE,
+                  std::string(pg::call(getObjectDescription, &object, false)) +
+                      " belongs to role " +
+                      pg::quoted(pg::call(GetUserNameFromId, found.owner, false)) +
+                      ", who did not own what had this name when the query was given",
+                  "If you trust that role, give the query again, with alter_load or create_load.");
+}
+
+void require_known_owners(Query* query, const pg::OptionMap& known) {
+  for (const auto& [catalog, id] : named_objects(query)) require_known_owner(catalog, id, known);
 }
 
 }  // namespace incremental_load::load

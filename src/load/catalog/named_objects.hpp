@@ -20,5 +20,6 @@ pg::OptionMap named_owners(Query* query);
 
 // Each object must have the owner that its name had, or one who can act as the current role anyway.
 void require_known_owners(Query* query, const pg::OptionMap& known);
+void require_known_owner(Oid catalog, Oid id, const pg::OptionMap& known);
 
 }  // namespace incremental_load::load

@@ -62,8 +62,18 @@ void fit_column(const LoadDefinition& load, const pg::TableColumn& stored,
     const bool is_collatable = OidIsValid(stored.collation) && OidIsValid(given.collation);
     pg::notice("widening column " + pg::quoted(stored.name) + " of " + describe(load.target) +
                " to " + type);
-    return pg::execute_utility(
-        command + (is_collatable ? " COLLATE " + pg::sql_collation(stored.collation) : ""));
+    const std::optional<pg::Error> error = pg::try_subtransaction([&] {
+      pg::execute_utility(command +
+                          (is_collatable ? " COLLATE " + pg::sql_collation(stored.collation) : ""));
+    });
+    if (!error) return;
+    if (error->is_ours()) throw pg::Error(*error);
+    throw pg::Error(error->sqlstate(),
+                    "column " + pg::quoted(stored.name) + " of " + describe(load.target) +
+                        " cannot widen with its source: " + error->message(),
+                    "Drop what is in the way for the time of the change, or cast the column in "
+                    "the query.",
+                    error->detail());
   }
   throw pg::Error(
       ERRCODE_DATATYPE_MISMATCH,

@@ -33,6 +33,14 @@ void before_detach(Oid table, const AlterTableCmd& command) {
   capture::note_departures({partition});
 }
 
+std::vector<std::string> dropped_columns(const AlterTableStmt& statement) {
+  std::vector<std::string> names;
+  for (const auto* command : pg::elements<AlterTableCmd>(statement.cmds)) {
+    if (command->subtype == AT_DropColumn) names.emplace_back(command->name);
+  }
+  return names;
+}
+
 void before_command(Oid table, const AlterTableCmd& command) {
   switch (command.subtype) {
     case AT_ChangeOwner:
@@ -48,7 +56,6 @@ void before_command(Oid table, const AlterTableCmd& command) {
       }
       return;
     case AT_AlterColumnType:
-      before_type_change(table, command.name);
       return capture::note_rewrite(table, command.name);
     case AT_DetachPartition:
     case AT_DetachPartitionFinalize:
@@ -83,6 +90,10 @@ void before_alter(const AlterTableStmt& statement) {
   if (!OidIsValid(table)) return;
   for (const auto* command : pg::elements<AlterTableCmd>(statement.cmds))
     before_command(table, *command);
+  for (const auto* command : pg::elements<AlterTableCmd>(statement.cmds)) {
+    if (command->subtype == AT_AlterColumnType)
+      before_type_change(table, command->name, dropped_columns(statement));
+  }
 }
 
 void after_alter(const AlterTableStmt& statement) {

@@ -14,11 +14,18 @@ bool is_released(const LoadDefinition& load) {
 
 }  // namespace
 
-void before_type_change(Oid table, const std::string& column) {
+void before_type_change(Oid table, const std::string& column,
+                        const std::vector<std::string>& dropped) {
   for (const Oid member : with_children(table)) {
     const AttrNumber number = pg::call(get_attnum, member, column.c_str());
     if (number <= 0) continue;
-    for (const LoadDefinition& seen : loads_on(member, number)) {
+    std::vector<LoadDefinition> readers = loads_on(member, number);
+    for (const std::string& name : dropped) {
+      const AttrNumber doomed = pg::call(get_attnum, member, name.c_str());
+      if (doomed <= 0) continue;
+      for (const LoadDefinition& each : loads_on(member, doomed)) std::erase(readers, each);
+    }
+    for (const LoadDefinition& seen : readers) {
       pg::lock_for_loading(seen.target);
       const std::optional<LoadDefinition> load = find_definition(seen.target);
       if (!load || load->query_text() != nullptr) continue;

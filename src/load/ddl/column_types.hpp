@@ -6,8 +6,9 @@
 
 namespace incremental_load::load {
 
-// The caller owns the table.
-void before_type_change(Oid table, const std::string& column);
+// The caller owns the table. The same command drops `dropped`, and the loads that read those.
+void before_type_change(Oid table, const std::string& column,
+                        const std::vector<std::string>& dropped);
 // Once for the command, with all the columns that it has changed.
 void after_type_change(Oid table, const std::vector<std::string>& columns);
 

@@ -85,10 +85,9 @@ void follow_column_rename(LoadDefinition load, const std::string& from, const st
 }
 
 void finish_column_rename(LoadDefinition load, const std::string& from, const std::string& to) {
-  const auto* condition = pg::find_option<std::string>(load.options, kFrozenWhere);
-  if (condition == nullptr) return;
+  if (!load.options.contains(kFrozenWhere)) return;
   const OwnerScope as_owner(load);
-  load.options[kFrozenWhere] = frozen_where_renamed(load.target, *condition, from, to);
+  load.options[kFrozenWhere] = frozen_where_renamed(load, from, to);
   store_definition(load);
 }
 
@@ -119,6 +118,12 @@ void follow_rename(const LoadDefinition& load, const std::string& name) {
                     "the name " + pg::quoted(history) + " is too long for the history table of " +
                         describe(load.target),
                     "Give the target a shorter name.");
+  }
+  if (load.options.contains(kFrozenWhere)) {
+    const OwnerScope as_owner(load);
+    LoadDefinition next = load;
+    next.options[kFrozenWhere] = frozen_where_for_any_name(load);
+    store_definition(next);
   }
   alter_history(load, "RENAME TO " + pg::sql_identifier(history));
   rename_query_view(load.view, name);

@@ -3,15 +3,37 @@
 #include "capture/bookmark.hpp"
 #include "capture/subscription.hpp"
 #include "load/catalog/binding.hpp"
+#include "load/prepare/frozen_rows.hpp"
 #include "pg/catalog/privileges.hpp"
 
 namespace incremental_load::load {
 namespace {
 
+// A swap, or the loss of an inheritance child, leaves nothing in the log.
+bool reads_other_tables(Oid target, const std::vector<capture::Channel>& channels) {
+  const auto is_read = [&](Oid table) {
+    return std::ranges::count(channels, capture::Channel{table}) > 0;
+  };
+  if (const std::optional<LoadDefinition> load = find_definition(target);
+      load && load->query_text() != nullptr) {
+    for (const Oid relation : relations_by_name(*load, false)) {
+      const char kind = pg::call(get_rel_relkind, relation);
+      if ((kind == RELKIND_RELATION || kind == RELKIND_PARTITIONED_TABLE) && !is_read(relation))
+        return true;
+    }
+  }
+  return !std::ranges::all_of(channels, pg::relation_exists, &capture::Channel::table);
+}
+
 TimestampTz oldest_change_from(Oid target, std::set<Oid>& seen) {
   pg::check_stack();
   TimestampTz oldest = capture::oldest_pending_change(target).value_or(DT_NOEND);
-  for (const capture::Channel channel : capture::subscribed_channels(target)) {
+  const std::vector<capture::Channel> channels = capture::subscribed_channels(target);
+  if (!channels.empty() && reads_other_tables(target, channels)) {
+    if (const auto bookmark = capture::find_visible_bookmark(target))
+      oldest = std::min(oldest, bookmark->advanced_at);
+  }
+  for (const capture::Channel channel : channels) {
     if (channel.kind == capture::ChannelKind::kSource && seen.insert(channel.table).second)
       oldest = std::min(oldest, oldest_change_from(channel.table, seen));
   }
@@ -39,7 +61,7 @@ bool shows_as_broken(Oid target) {
       const OwnerScope as_owner(*definition);
       pg::SettingsScope settings;
       settings.set("lock_timeout", "50ms");
-      is_so = is_broken(*definition);
+      is_so = is_broken(*definition) || lacks_frozen_condition(*definition);
     });
   } catch (const pg::Error& error) {
     if (error.sqlstate() != ERRCODE_LOCK_NOT_AVAILABLE) throw;

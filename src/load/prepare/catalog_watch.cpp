@@ -1,9 +1,12 @@
 #include "load/prepare/catalog_watch.hpp"
 
+#include "pg/catalog/catalog_scan.hpp"
+
 extern "C" {
 #include <catalog/namespace.h>
 #include <utils/fmgroids.h>
 #include <utils/inval.h>
+#include "catalog/pg_inherits.h"
 }
 
 namespace incremental_load::load {
@@ -97,7 +100,16 @@ CatalogChanges take_catalog_changes() {
   watch_catalogs();
   Messages taken = std::exchange(messages, {});
   try {
-    CatalogChanges changes{taken.reach_all, false, std::move(taken.relations)};
+    CatalogChanges changes{taken.reach_all, false, taken.relations};
+    // When a rollback brings a child back, no message names its parent.
+    for (const Oid relation : taken.relations) {
+      if (changes.reach_all) break;
+      pg::scan_catalog(
+          InheritsRelationId, InheritsRelidSeqnoIndexId, {{Anum_pg_inherits_inhrelid, relation}},
+          [&](HeapTuple row) {
+            changes.relations.insert(reinterpret_cast<Form_pg_inherits>(GETSTRUCT(row))->inhparent);
+          });
+    }
     for (const uint32 hash : taken.schema_hashes) {
       changes.reach_all |= !pg::call(isAnyTempNamespace, oid_with_hash(NAMESPACEOID, hash));
     }

@@ -1,5 +1,6 @@
 #include "load/prepare/frozen_rows.hpp"
 
+#include "load/catalog/named_objects.hpp"
 #include "load/catalog/user_query.hpp"
 #include "load/prepare/planned_load.hpp"
 #include "merge/options/layout.hpp"
@@ -17,6 +18,9 @@ extern "C" {
 namespace incremental_load::load {
 namespace {
 
+// Among the options; see named_objects.hpp.
+constexpr const char* kFrozenOwners = "frozen_owners";
+
 constexpr const char* kExample =
     "Give a condition on the target's columns, such as 'day < current_date - 30'.";
 
@@ -25,11 +29,9 @@ constexpr const char* kExample =
   throw pg::Error(sqlstate, "frozen_where " + pg::quoted(text) + " " + cause, hint);
 }
 
-// `columns` are other names for those of the target, in brackets.
-Query* analyse_condition(Oid target, const std::string& text, const std::string& columns = {}) {
-  const std::string select = "SELECT FROM " + pg::sql_name(target) + " " +
-                             pg::sql_identifier(pg::call(get_rel_name, target)) + columns +
-                             " WHERE " + text + "\n";
+Query* analyse_as_given(Oid target, const std::string& text, const std::string& alias) {
+  const std::string select =
+      "SELECT FROM " + pg::sql_name(target) + " " + alias + " WHERE " + text + "\n";
   Query* query = nullptr;
   try {
     query = analyse_select(select, kFrozenWhere);
@@ -45,6 +47,17 @@ Query* analyse_condition(Oid target, const std::string& text, const std::string&
   if (query->hasSubLinks) refuse_condition(ERRCODE_FEATURE_NOT_SUPPORTED, text, "has a subquery");
   refuse_clock_literals(query, select, kFrozenWhere);
   return query;
+}
+
+// `columns` are other names for those of the target, in brackets.
+Query* analyse_condition(const LoadDefinition& load, const std::string& columns = {}) {
+  const auto analyse = [&] {
+    return analyse_as_given(load.target, std::get<std::string>(load.options.at(kFrozenWhere)),
+                            pg::sql_identifier(pg::call(get_rel_name, load.target)) + columns);
+  };
+  if (const auto* owners = pg::find_option<pg::OptionMap>(load.options, kFrozenOwners))
+    pg::run_and_undo([&] { require_known_owners(analyse(), *owners); });
+  return analyse();
 }
 
 void require_repeatable(const std::string& text, Node* condition, const reader::Survey& survey) {
@@ -151,7 +164,7 @@ plan::Expr FrozenRows::is_live(const PlannedLoad& load, const plan::Columns& col
 std::optional<FrozenRows> resolve_frozen_rows(const PlannedLoad& load, reader::Trust& trust) {
   const auto* text = pg::find_option<std::string>(load.definition.options, kFrozenWhere);
   if (text == nullptr) return std::nullopt;
-  Query* query = analyse_condition(load.target(), *text);
+  Query* query = analyse_condition(load.definition);
   Node* condition = query->jointree->quals;
   const std::map<AttrNumber, size_t> positions = columns_read(load, *text, condition);
   require_repeatable(*text, condition, reader::survey_part({query}, trust));
@@ -180,13 +193,33 @@ std::optional<FrozenRows> resolve_frozen_rows(const PlannedLoad& load, reader::T
   return frozen;
 }
 
-std::string frozen_where_renamed(Oid target, const std::string& text, const std::string& from,
+void note_frozen_owners(LoadDefinition& load) {
+  load.options.erase(kFrozenOwners);
+  if (!load.options.contains(kFrozenWhere)) return;
+  pg::OptionMap owners = named_owners(analyse_condition(load));
+  load.options[kFrozenOwners] = std::move(owners);
+}
+
+bool lacks_frozen_condition(const LoadDefinition& load) {
+  return load.options.contains(kFrozenWhere) &&
+         pg::try_subtransaction([&] { analyse_condition(load); });
+}
+
+std::string frozen_where_for_any_name(const LoadDefinition& load) {
+  const auto& text = std::get<std::string>(load.options.at(kFrozenWhere));
+  if (!pg::try_subtransaction([&] { analyse_as_given(load.target, text, "\" \""); })) return text;
+  return deparsed(analyse_condition(load)->jointree->quals, load.target);
+}
+
+std::string frozen_where_renamed(const LoadDefinition& load, const std::string& from,
                                  const std::string& to) {
+  const Oid target = load.target;
+  const auto& text = std::get<std::string>(load.options.at(kFrozenWhere));
   std::vector<std::string> old_names;
   for (const pg::TableColumn& column : pg::columns_of(target))
     old_names.push_back(pg::sql_identifier(column.name == to ? from : column.name));
   Node* condition =
-      analyse_condition(target, text, " (" + pg::join(old_names, ", ") + ")")->jointree->quals;
+      analyse_condition(load, " (" + pg::join(old_names, ", ") + ")")->jointree->quals;
   const AttrNumber renamed = pg::call(get_attnum, target, to.c_str());
   bool reads_it = false;
   reader::walk(condition, [&](Node* node, int) {

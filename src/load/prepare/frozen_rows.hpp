@@ -10,6 +10,7 @@ class Trust;
 
 namespace incremental_load::load {
 
+struct LoadDefinition;
 struct PlannedLoad;
 
 struct FrozenRows {
@@ -40,8 +41,16 @@ struct FrozenRows {
 // None without the option. The load's columns and key are known.
 std::optional<FrozenRows> resolve_frozen_rows(const PlannedLoad& load, reader::Trust& trust);
 
-// The option as it must read after a column of the target has been renamed. For its owner.
-std::string frozen_where_renamed(Oid target, const std::string& text, const std::string& from,
+// These are for the load's owner.
+
+// The condition is text that is resolved anew, so it is held to the owners of what it names now.
+void note_frozen_owners(LoadDefinition& load);
+// It has one, which no longer resolves.
+bool lacks_frozen_condition(const LoadDefinition& load);
+// The option as it must read if the target is to be renamed.
+std::string frozen_where_for_any_name(const LoadDefinition& load);
+// The same after a column of the target has been renamed.
+std::string frozen_where_renamed(const LoadDefinition& load, const std::string& from,
                                  const std::string& to);
 
 }  // namespace incremental_load::load
