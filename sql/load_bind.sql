@@ -75,6 +75,7 @@ SET ROLE regress_loader;
 DROP TABLE shop;
 CREATE VIEW shop AS SELECT * FROM spare WHERE id > 0;
 SET ROLE regress_bind;
+SELECT incremental_load.alter_load('shops', query => 'SELECT * FROM shop');
 SELECT step('shops');
 CALL incremental_load.run_all('{names}');
 SELECT step('names'), (SELECT count(*) FROM incremental_load.verify('shops'));

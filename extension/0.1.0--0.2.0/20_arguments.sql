@@ -11,7 +11,8 @@ DECLARE
     routine regproc;
     added text;
     of_loads CONSTANT text := 'open_end timestamptz DEFAULT NULL, assume_immutable text[] DEFAULT NULL,
-        frozen_where text DEFAULT NULL, bind text DEFAULT NULL';
+        frozen_where text DEFAULT NULL, bind text DEFAULT NULL, target_lag interval DEFAULT NULL,
+        on_commit boolean DEFAULT NULL';
 BEGIN
     FOR routine, added IN VALUES
         ('incremental_load.merge', 'open_end timestamptz DEFAULT NULL'),
@@ -20,6 +21,7 @@ BEGIN
          of_loads || ', replace boolean DEFAULT false, settings jsonb DEFAULT NULL'),
         ('incremental_load.alter_load', of_loads),
         ('incremental_load.run', 'thaw boolean DEFAULT false'),
+        ('incremental_load.run_all', 'workers integer DEFAULT 1'),
         ('incremental_load.drop_load', 'if_exists boolean DEFAULT false')
     LOOP
         EXECUTE (SELECT format(

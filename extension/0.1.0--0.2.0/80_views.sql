@@ -63,12 +63,13 @@ SELECT d.target,
     (options ->> 'lookback')::interval AS lookback,
     CASE WHEN paused THEN 'paused'
          WHEN options ?| '{query_text,frozen_where}' AND incremental_load.is_broken(d.target) THEN 'broken'
-         WHEN coalesce(failure.error, job.error) IS NOT NULL THEN 'failed'
+         WHEN coalesce(failure.error, job.error, worker.error) IS NOT NULL THEN 'failed'
+         WHEN incremental_load.is_filling(d.target) THEN 'filling'
          ELSE 'ok' END AS state,
     success.at AS last_success,
     incremental_load.count_pending_changes(d.target) AS pending_changes,
-    CASE WHEN is_owned THEN coalesce(failure.error, job.error)
-         WHEN failure.error IS NOT NULL THEN '(shown to the owner)' END AS last_error,
+    CASE WHEN is_owned THEN coalesce(worker.error, failure.error, job.error)
+         WHEN failure.error IS NOT NULL THEN '(shown to the owner)' ELSE worker.error END AS last_error,
     c.relowner::regrole AS owner,
     settings,
     (options ->> 'open_end')::timestamptz AS open_end,
@@ -76,7 +77,10 @@ SELECT d.target,
     CASE WHEN is_owned THEN options ->> 'frozen_where'
          WHEN options ? 'frozen_where' THEN '(shown to the owner)' END AS frozen_where,
     lower(coalesce(options ->> 'bind', 'table')) AS bind,
-    incremental_load.lag_of(d.target) AS lag
+    incremental_load.lag_of(d.target) AS lag,
+    (options ->> 'target_lag')::interval AS target_lag,
+    coalesce((options ->> 'on_commit')::boolean, false) AS on_commit,
+    nullif(worker.pid, 0) AS worker_pid
 FROM incremental_load.load_definition d
 JOIN pg_class c ON c.oid = d.target
 CROSS JOIN LATERAL pg_has_role(c.relowner, 'USAGE') is_owned
@@ -91,6 +95,10 @@ LEFT JOIN LATERAL (
         AND started_at + duration > coalesce(success.at, '-infinity')
     ORDER BY ordinal DESC LIMIT 1
 ) failure ON true
+LEFT JOIN (
+    SELECT pid, CASE pid WHEN 0 THEN 'no background worker is free: raise max_worker_processes' END AS error
+    FROM incremental_load.worker_pid() pid
+) worker ON options ? 'target_lag' AND NOT paused
 LEFT JOIN incremental_load.list_job_failures() job
     ON job.target = d.target AND job.failed_at > coalesce(success.at, '-infinity')
 WHERE (is_owned OR pg_has_role('pg_monitor', 'USAGE')) AND query_view IN (SELECT oid FROM pg_class);

@@ -1,9 +1,11 @@
 // The routines that create, alter, run, schedule and drop loads.
 #include "api/routine.hpp"
+#include "load/backfill/backfill.hpp"
 #include "load/catalog/alter.hpp"
 #include "load/catalog/conversion.hpp"
 #include "load/catalog/create.hpp"
 #include "load/catalog/user_query.hpp"
+#include "load/fresh/on_commit.hpp"
 #include "load/run/progress.hpp"
 #include "load/schedule/cron.hpp"
 #include "load/schedule/run_all.hpp"
@@ -21,6 +23,18 @@ namespace {
 std::optional<TimestampTz> as_of(const Call& call) {
   const pg::Value given = call.value("as_of");
   return given ? std::optional(DatumGetTimestampTz(*given)) : std::nullopt;
+}
+
+void require_own_transactions(const Call& call, const std::string& name, const std::string& unit) {
+  const Node* context = call.info()->context;
+  if (context != nullptr && IsA(context, CallContext) &&
+      !reinterpret_cast<const CallContext*>(context)->atomic) {
+    return;
+  }
+  throw pg::Error(
+      ERRCODE_INVALID_TRANSACTION_TERMINATION,
+      name + " cannot run inside a transaction block or a function",
+      "Call it alone, since it commits after each " + unit + ". In a transaction, use run.");
 }
 
 pg::Options load_options(const Call& call) {
@@ -73,18 +87,21 @@ INCREMENTAL_LOAD_ROUTINE(run) {
 
 INCREMENTAL_LOAD_ROUTINE(run_all) {
   pg::require_writable("run_all()");
-  const Node* context = call.info()->context;
-  if (context == nullptr || !IsA(context, CallContext) ||
-      reinterpret_cast<const CallContext*>(context)->atomic) {
-    throw pg::Error(ERRCODE_INVALID_TRANSACTION_TERMINATION,
-                    "run_all cannot run inside a transaction block or a function",
-                    "Call it alone, since it commits after each load. In a transaction, use run.");
-  }
-  load::run_all(call.value("targets") ? std::optional(call.relations("targets")) : std::nullopt);
+  require_own_transactions(call, "run_all", "load");
+  load::run_all(call.value("targets") ? std::optional(call.relations("targets")) : std::nullopt,
+                DatumGetInt32(call.value("workers").value_or(1)));
+}
+
+INCREMENTAL_LOAD_ROUTINE(backfill) {
+  pg::require_writable("backfill()");
+  require_own_transactions(call, "backfill", "batch");
+  load::backfill(call.relation("target"), DatumGetInt64(call.required("batch_rows")),
+                 call.flag("force"));
 }
 
 INCREMENTAL_LOAD_ROUTINE(alter_load) {
   pg::require_writable("alter_load()");
+  load::lock_out_committing_writers(call.relation("target"));
   load::alter_load(
       load::lock_definition(call.relation("target")),
       {call.text("query"), load_options(call), call.texts("reset").value_or(pg::OptionList{}),
@@ -125,6 +142,7 @@ INCREMENTAL_LOAD_ROUTINE(drop_load) {
                                                         " is not the target of a load, skipping"
                                                   : "the target does not exist, skipping");
   }
+  load::lock_out_committing_writers(call.relation("target"));
   load::drop_load(load::lock_definition(call.relation("target")));
 }
 

@@ -1,5 +1,6 @@
 #include "api/routine.hpp"
 
+#include "load/fresh/worker.hpp"
 #include "pg/bare_number.hpp"
 #include "pg/catalog/installation.hpp"
 #include "pg/scopes.hpp"
@@ -157,6 +158,7 @@ Datum Call::finish() const {
 Datum run_routine(FunctionCallInfo info, void (*body)(Call&)) {
   return pg::enter([&] {
     pg::require_matching_version();
+    load::revive_worker();
     Call call(info);
     body(call);
     return call.finish();

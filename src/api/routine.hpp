@@ -14,6 +14,8 @@ class Call {
   explicit Call(FunctionCallInfo info);
 
   pg::Value value(std::string_view name) const;
+  // An error if it is NULL.
+  Datum required(std::string_view name) const;
   Oid type(std::string_view name) const;
 
   // Any type as it prints, dates in ISO style: '500' and 500 give the same.
@@ -40,8 +42,6 @@ class Call {
 
  private:
   int position(std::string_view name) const;
-  // An error if it is NULL.
-  Datum required(std::string_view name) const;
   TupleDesc result_descriptor() const;
 
   FunctionCallInfo info_;

@@ -22,6 +22,7 @@ struct Bookmark {
   std::optional<std::string> spoiled = {};
   // Whatever the subscriber wants to remember with its position.
   pg::Options notes = {};
+  // All that had committed by then is passed.
   TimestampTz advanced_at = 0;
 };
 

@@ -41,6 +41,8 @@ ChangeWindow::ChangeWindow(SubscriberId subscriber, std::optional<Bookmark> book
   for (const auto& [channel, columns] : interests_) {
     if (!bookmark_) lock_for(Purpose::kStarting, channel, RowExclusiveLock).take();
   }
+  opened_at_ =
+      IsolationUsesXactSnapshot() ? GetCurrentTransactionStartTimestamp() : GetCurrentTimestamp();
   snapshot_.emplace();
   position_ = Position::take();
   if (IsolationUsesXactSnapshot()) check_old_snapshot(facts_changed);
@@ -275,13 +277,13 @@ void ChangeWindow::commit(pg::Options notes, bool keep_window) {
   Bookmark next{.position = position_,
                 .facts = values_of_facts(),
                 .notes = std::move(notes),
-                .advanced_at = GetCurrentTimestamp()};
+                .advanced_at = opened_at_};
   if (keep_window && !first_gap_) next.window_start = range_.from;
   for (const auto& [channel, observed] : observed_)
     recheck_partitions(channel, observed, next.facts);
   if (may_have_missed_writes_) next.spoiled = kTrackingBeganLate;
   if (may_stay_for(next)) {
-    advance_time_at_commit(subscriber_, next.advanced_at);
+    if (notes_idle_time_) advance_time_at_commit(subscriber_, next.advanced_at);
     return keep_log_within_limit(0);
   }
   next.position.own_xid = current_full_xid();

@@ -50,6 +50,8 @@ class ChangeWindow {
   // Moves the bookmark to the end of the window, and prunes the log. If the window is empty and the
   // transaction has written nothing, the position may stay as it is.
   void commit(pg::Options notes, bool keep_window = false);
+  // Such a commit then writes nothing at all.
+  void leave_idle_time_unnoted() { notes_idle_time_ = false; }
 
  private:
   struct Contents {
@@ -82,6 +84,8 @@ class ChangeWindow {
   Writers writers_ = Writers::kFree;
   std::optional<pg::SnapshotScope> snapshot_;
   Position position_;
+  // No later than the snapshot.
+  TimestampTz opened_at_ = 0;
   LogRange range_;
   std::optional<std::string> first_gap_;
   std::optional<std::string> gap_of_all_;
@@ -91,6 +95,7 @@ class ChangeWindow {
   std::optional<std::string> loss_;
   // Writes between an old snapshot and the start of capture are in neither.
   bool may_have_missed_writes_ = false;
+  bool notes_idle_time_ = true;
 };
 
 }  // namespace incremental_load::capture

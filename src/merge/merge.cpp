@@ -42,7 +42,7 @@ Counts apply(const Request& request) {
   Reconciliation reconciliation(request);
   const Layout& layout = reconciliation.layout();
   if (reconciliation.only_inserts() &&
-      BulkInsert::suits(reconciliation.target(), layout, request.mechanics)) {
+      BulkInsert::suits(reconciliation.target(), layout, request)) {
     BulkInsert bulk(reconciliation.target(), layout);
     reconciliation.run({}, std::bind_front(&BulkInsert::add, &bulk));
     bulk.finish();

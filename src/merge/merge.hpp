@@ -29,6 +29,8 @@ struct Scope {
   bool covers_staged_keys = false;
   // For a bag: staged rows may lie outside the scope, so the whole target is searched for them.
   bool staging_may_exceed = false;
+  // With covers_staged_keys: the caller has found no target row in the scope, of any version.
+  bool is_empty = false;
 };
 
 // A row as it was before or is after a write, in the order of the staging columns and in the

@@ -1,8 +1,11 @@
 #include "pg/values.hpp"
 
+#include <cmath>
+
 extern "C" {
 #include <common/hashfn.h>
 #include <utils/array.h>
+#include <utils/timestamp.h>
 }
 
 namespace incremental_load::pg {
@@ -102,6 +105,15 @@ std::string lower_case(std::string_view text) {
     letter = static_cast<char>(pg_ascii_tolower(static_cast<unsigned char>(letter)));
   }
   return lower;
+}
+
+int64 microseconds_in(Datum interval) {
+  constexpr double kCentury = 100.0 * SECS_PER_YEAR;
+  const double seconds = call([interval] {
+    return DatumGetFloat8(
+        DirectFunctionCall2(interval_part, CStringGetTextDatum("epoch"), interval));
+  });
+  return std::llround(std::clamp(seconds, -kCentury, kCentury) * USECS_PER_SEC);
 }
 
 }  // namespace incremental_load::pg

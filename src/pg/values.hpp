@@ -37,4 +37,7 @@ std::string digest(std::string_view text);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 std::string lower_case(std::string_view text);
 
+// With months of 30 days. At most a century either way, so that it can be added to a time.
+int64 microseconds_in(Datum interval);
+
 }  // namespace incremental_load::pg

@@ -4,6 +4,8 @@
 #include <thread>
 
 #include "soak/workload.hpp"
+#include "soak/freshness.hpp"
+#include "support/text.hpp"
 
 namespace incremental_load::soak {
 namespace {
@@ -37,7 +39,7 @@ std::string write_serializably(Connection& connection, Random& random, int ledge
 
 std::string run_something(Connection& connection, Random& random) {
   if (random.percent(90)) return run(connection, random.pick(targets())) + " runs";
-  connection.execute("CALL incremental_load.run_all()");
+  connection.execute("CALL incremental_load.run_all(workers => " + random.word({"1", "2"}) + ")");
   return "calls of run_all";
 }
 
@@ -87,7 +89,8 @@ std::string vacuum(Connection& connection, Random& /*random*/) {
 std::string cancel_a_run(Connection& connection, Random& /*random*/) {
   connection.execute(
       "SELECT pg_cancel_backend(pid) FROM (SELECT pid FROM pg_stat_activity "
-      "WHERE application_name = 'runner' AND state = 'active' ORDER BY random() LIMIT 1) victim");
+      "WHERE application_name = 'runner' AND backend_type = 'client backend' "
+"AND state = 'active' ORDER BY random() LIMIT 1) victim");
   return "attempts to cancel";
 }
 
@@ -121,6 +124,7 @@ std::vector<Client> all_clients(double seconds) {
       {"checker", kOwner, 30, check_a_target},  {"ddl", kOwner, 500, change_schema},
       {"canceller", kOwner, 300, cancel_a_run}, {"idler", kWriter, long_pause, take_a_snapshot},
       {"limiter", "", 6000, move_log_limit},    {"vacuum", "", 15000, vacuum}};
+  support::append(clients, freshness_clients());
   for (int writer = 0; writer < kWriters; ++writer) {
     clients.push_back({"writer", kWriter, 20, [writer](Connection& connection, Random& random) {
                          return write(connection, random, writer);
@@ -136,7 +140,7 @@ std::vector<Client> all_clients(double seconds) {
 
 const std::vector<std::string>& needed_counts() {
   static const std::vector<std::string> kNeeded = {
-      "write transactions", "serializable transactions", "incremental runs", "checks"};
+      "write transactions", "serializable transactions", "incremental runs", "checks", "transfers under on_commit", "looks at on_commit targets", "waits for the worker", "backfills"};
   return kNeeded;
 }
 

@@ -9,6 +9,7 @@
 #include "soak/turmoil.hpp"
 #include "soak/workload.hpp"
 #include "support/options.hpp"
+#include "soak/freshness.hpp"
 
 namespace incremental_load::soak {
 namespace {
@@ -29,6 +30,7 @@ bool soak(const support::Options& options) {
   if (options.integer("flat-runs") > 0) {
     require_flat_use(seed, options.integer("flat-runs"));
   } else {
+    create_fresh_loads();
     withstand_turmoil(server, seed, options.number("seconds"), options.integer("kills"));
     require_log_was_at_limit();
   }

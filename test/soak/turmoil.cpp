@@ -83,18 +83,18 @@ class Turmoil {
   }
 
   void kill_something(bool is_whole_server) {
+    const std::string chosen = random_.percent(50)
+                                   ? "backend_type = 'incremental_load worker'"
+                                   : "backend_type = 'client backend' AND application_name IN ('runner', 'writer', 'filler')";
     const std::vector<std::string> backends =
-        Connection()
-            .execute(
-                "SELECT pid FROM pg_stat_activity WHERE application_name IN ('runner', 'writer')")
-            .column();
+        Connection().execute("SELECT pid FROM pg_stat_activity WHERE " + chosen).column();
     ++era_;
     if (is_whole_server || backends.empty()) {
       server_.kill_and_restart();
       count("kills of the server");
     } else {
       server_.kill_backend(std::stoi(random_.pick(backends)));
-      count("kills of a backend");
+      count(chosen.ends_with("worker'") ? "kills of the worker" : "kills of a backend");
     }
     ++era_;
   }

@@ -53,11 +53,14 @@ struct Transaction {
   int32 epoch = 0;
   int64 written_bytes = 0;
   std::map<Channel, int64> copied_bytes;
+  Writes writes;
+  bool has_handler_run = false;
   bool committing = false;
   bool channel_closed = false;
 };
 
 Transaction transaction;
+CommitHandler commit_handler;
 
 // False if the log is full. The batch must then give way to an event that stays pending, because
 // an overflow can be marked only at the commit.
@@ -136,6 +139,10 @@ size_t pending_bytes() {
 
 void on_transaction_event(XactEvent event, void* /*argument*/) {
   if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE) {
+    if (!transaction.writes.channels.empty() || transaction.writes.has_unlogged) {
+      pg::enter(commit_handler.before);
+      transaction.has_handler_run = true;
+    }
     transaction.committing = true;
     if (transaction.batches.empty()) return;
     pg::enter([] {
@@ -143,6 +150,8 @@ void on_transaction_event(XactEvent event, void* /*argument*/) {
       if (pg::find_own_relation("change_log") != InvalidOid) write_batches_from(0);
     });
   } else if (event != XACT_EVENT_PARALLEL_PRE_COMMIT) {
+    if (transaction.has_handler_run && event != XACT_EVENT_ABORT)
+      commit_handler.after(event == XACT_EVENT_PREPARE);
     transaction = {};
   }
 }
@@ -173,6 +182,11 @@ void follow_transactions() {
   following = true;
 }
 
+void note_write(Channel channel) {
+  follow_transactions();
+  transaction.writes.channels.insert(channel);
+}
+
 // One transaction cannot be trimmed from the log while it runs, so it stops logging by itself.
 bool has_logged_too_much() {
   return transaction.written_bytes > int64{pg::settings().max_log_size_kb} * 1024;
@@ -182,7 +196,7 @@ bool has_logged_too_much() {
 
 void add_images(const ImageOrigin& origin, std::string_view images, int32 count) {
   const auto& [channel, written_table, stay, header] = origin;
-  follow_transactions();
+  note_write(channel);
   const int level = GetCurrentTransactionNestLevel();
   Batch* batch = find_batch(channel, level, transaction.epoch, header);
   bool write_now = transaction.committing;
@@ -210,7 +224,7 @@ void add_images(const ImageOrigin& origin, std::string_view images, int32 count)
 }
 
 void add_remark(Channel channel, Event event, std::string data) {
-  follow_transactions();
+  note_write(channel);
   const int level = GetCurrentTransactionNestLevel();
   transaction.batches.push_back({channel, level, transaction.epoch, event, 0, 0, std::move(data)});
   // While it is pending, writers would take it for a gap.
@@ -227,7 +241,7 @@ bool take_room_for_copy(Channel channel, int64 bytes) {
 }
 
 void add_event(Channel channel, Event event) {
-  follow_transactions();
+  note_write(channel);
   if (has_pending_event(channel)) return;
   const int level = GetCurrentTransactionNestLevel();
   transaction.batches.push_back({channel, level, transaction.epoch, event, 0, 0, {}});
@@ -254,6 +268,15 @@ void for_each_pending(Channel channel, const std::function<void(const Entry&)>& 
     if (batch.channel == channel) visit(batch.entry());
   }
 }
+
+Writes take_writes() { return std::exchange(transaction.writes, {}); }
+
+void note_unlogged_change() {
+  follow_transactions();
+  transaction.writes.has_unlogged = true;
+}
+
+void set_commit_handler(CommitHandler handler) noexcept { commit_handler = handler; }
 
 void note_channel_closed() {
   follow_transactions();

@@ -30,6 +30,27 @@ int32 begin_epoch();
 
 void for_each_pending(Channel channel, const std::function<void(const Entry&)>& visit);
 
+// What this transaction has done, or has done and rolled back.
+struct Writes {
+  std::set<Channel> channels = {};
+  // A command, or a write to a table that has our trigger and no subscriber.
+  bool has_unlogged = false;
+};
+
+// Those since the last call.
+Writes take_writes();
+void note_unlogged_change();
+
+// For a transaction that has such writes.
+struct CommitHandler {
+  // It may write, and fail the commit.
+  void (*before)() = nullptr;
+  // Once others see the commit, or the transaction is prepared.
+  void (*after)(bool is_prepared) noexcept = nullptr;
+};
+
+void set_commit_handler(CommitHandler handler) noexcept;
+
 // Makes the commit drop what is pending for channels that no longer exist.
 void note_channel_closed();
 

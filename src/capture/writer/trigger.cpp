@@ -182,7 +182,8 @@ void log_images(const Layout& layout, const TupleTableSlot* before, const TupleT
 
 void on_row_written(const TriggerData& trigger, ChannelKind kind) {
   const Layout& layout = layout_for(trigger, kind);
-  if (!layout.has_subscribers || has_pending_event(layout.origin.channel)) return;
+  if (!layout.has_subscribers) return note_unlogged_change();
+  if (has_pending_event(layout.origin.channel)) return;
   const bool is_insert = TRIGGER_FIRED_BY_INSERT(trigger.tg_event);
   TupleTableSlot* before = is_insert ? nullptr : trigger.tg_trigslot;
   TupleTableSlot* after = is_insert ? trigger.tg_trigslot : trigger.tg_newslot;

@@ -5,6 +5,7 @@
 #include "load/catalog/create.hpp"
 #include "load/catalog/target_columns.hpp"
 #include "load/catalog/user_query.hpp"
+#include "load/fresh/on_commit.hpp"
 #include "load/inspect/cost_notices.hpp"
 #include "load/prepare/assumptions.hpp"
 #include "load/prepare/rights.hpp"
@@ -44,8 +45,8 @@ void change_options(pg::Options& options, const Alteration& request) {
 
 // Those of the options that bear on what the target holds, in one spelling.
 pg::Options options_for_rows(const LoadDefinition& definition) {
-  static const std::set<std::string> kHarmless = {"max_inserts", "max_updates", "max_deletes",
-                                                  "max_rejects", kBind};
+  static const std::set<std::string> kHarmless = {
+      "max_inserts", "max_updates", "max_deletes", "max_rejects", kBind, kTargetLag, kOnCommit};
   const pg::OptionMap defaults = {
       {"on_change", "update"},
       {"history", "none"},
@@ -228,9 +229,7 @@ pg::Options range_columns(const LoadDefinition& definition) {
   return options;
 }
 
-}  // namespace
-
-void alter_load(const LoadDefinition& stored, const Alteration& request) {
+void change_definition(const LoadDefinition& stored, const Alteration& request) {
   if (!request.query && request.options.empty() && request.reset.empty()) {
     LoadDefinition paused = stored;
     paused.paused = request.paused.value_or(stored.paused);
@@ -273,6 +272,13 @@ void alter_load(const LoadDefinition& stored, const Alteration& request) {
   finish_target(*load, merge::TargetOrigin::kAdopted);
   move_open_end(old, *load);
   capture::spoil_bookmark(old.target, "the load was altered");
+}
+
+}  // namespace
+
+void alter_load(const LoadDefinition& stored, const Alteration& request) {
+  change_definition(stored, request);
+  begin_freshness(find_definition(stored.target).value());
 }
 
 }  // namespace incremental_load::load

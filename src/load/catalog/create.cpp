@@ -7,6 +7,7 @@
 #include "load/catalog/stage_tables.hpp"
 #include "load/catalog/target_columns.hpp"
 #include "load/catalog/user_query.hpp"
+#include "load/fresh/on_commit.hpp"
 #include "load/inspect/cost_notices.hpp"
 #include "load/prepare/assumptions.hpp"
 #include "load/prepare/indexes.hpp"
@@ -78,7 +79,7 @@ void require_no_load_in_family(const merge::Target& target) {
 
 // Returns the load that the table has already.
 std::optional<LoadDefinition> prepare_adoption(Oid target) {
-  pg::require_ownership(target);
+  lock_out_committing_writers(target);
   pg::lock_for_loading(target);
   require_no_load_in_family(merge::Target(target));
   std::optional<LoadDefinition> other = find_definition(target);
@@ -198,6 +199,7 @@ merge::Result create_load(const NewLoad& request) {
     const std::shared_ptr<const PlannedLoad> load = cached_plan(definition, {}, cycles);
     require_rights(*load);
     store_definition(definition);
+    begin_freshness(definition);
     mention_costs(*load);
     mention_blind_spots(*load);
     check_lookback(*load);

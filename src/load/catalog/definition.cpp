@@ -1,6 +1,7 @@
 #include "load/catalog/definition.hpp"
 
 #include "load/catalog/definition_rule.hpp"
+#include "load/fresh/options.hpp"
 #include "merge/options/mechanics.hpp"
 #include "pg/catalog/own_table.hpp"
 
@@ -66,7 +67,7 @@ std::string safe_search_path() {
 std::vector<const char*> option_names() {
   std::vector<const char*> names(merge::kMechanicsOptions.begin(), merge::kMechanicsOptions.end());
   names.insert(names.end(), kRangeOptions.begin(), kRangeOptions.end());
-  names.insert(names.end(), {kAssumeImmutable, kFrozenWhere, kBind});
+  names.insert(names.end(), {kAssumeImmutable, kFrozenWhere, kBind, kTargetLag, kOnCommit});
   return names;
 }
 
@@ -90,13 +91,17 @@ std::vector<LoadDefinition> all_definitions() {
   return all;
 }
 
+void refuse_as_no_load(Oid table) {
+  throw pg::Error(ERRCODE_UNDEFINED_OBJECT,
+                  pg::quoted(pg::display_name(table)) + " is not the target of a load",
+                  "The view incremental_load.loads lists yours; create_load makes one.");
+}
+
 LoadDefinition require_definition(Oid target) {
   pg::require_ownership(target);
   std::optional<LoadDefinition> found = find_definition(target);
-  if (found && pg::relation_exists(found->view)) return std::move(*found);
-  throw pg::Error(ERRCODE_UNDEFINED_OBJECT,
-                  pg::quoted(pg::display_name(target)) + " is not the target of a load",
-                  "The view incremental_load.loads lists yours; create_load makes one.");
+  if (!found || !pg::relation_exists(found->view)) refuse_as_no_load(target);
+  return std::move(*found);
 }
 
 LoadDefinition lock_definition(Oid target) {
@@ -114,10 +119,12 @@ void store_definition(const LoadDefinition& definition) {
                                              {"settings", pg::options_to_jsonb(settings)},
                                              {"paused", BoolGetDatum(definition.paused)}});
   write_definition_rule(definition);
+  note_definition(definition.target, &definition);
 }
 
 void remove_definition(Oid target) {
   pg::OwnTable(kTable, RowExclusiveLock).remove_all(of_target(target));
+  note_definition(target, nullptr);
 }
 
 pg::OptionMap settings_to_pin() {

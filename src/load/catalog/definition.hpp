@@ -13,6 +13,8 @@ inline constexpr std::array kRangeOptions = {"watermark_column", "overlap", "win
 inline constexpr const char* kAssumeImmutable = "assume_immutable";
 inline constexpr const char* kFrozenWhere = "frozen_where";
 inline constexpr const char* kBind = "bind";
+inline constexpr const char* kTargetLag = "target_lag";
+inline constexpr const char* kOnCommit = "on_commit";
 // All that a user can give to create_load and alter_load, and name in reset.
 std::vector<const char*> option_names();
 // Among the options if the key is one that the query proved unique, and not one that was given.
@@ -44,6 +46,7 @@ struct LoadDefinition {
 std::optional<LoadDefinition> find_definition(Oid target);
 std::optional<LoadDefinition> find_definition_of_view(Oid view);
 std::vector<LoadDefinition> all_definitions();
+[[noreturn]] void refuse_as_no_load(Oid table);
 // Also requires ownership of the target.
 LoadDefinition require_definition(Oid target);
 // The same, and keeps others from running or changing the load until the transaction ends.

@@ -89,8 +89,12 @@ std::set<Oid> named_relations(Query* query) {
 
 pg::OptionMap named_owners(Query* query) {
   pg::OptionMap owners;
-  for (const auto& [catalog, id] : named_objects(query))
-    owners.try_emplace(key_of(catalog, id, look_up(catalog, id)));
+  for (const auto& [catalog, id] : named_objects(query)) {
+    const NameAndOwner object = look_up(catalog, id);
+    owners.try_emplace(key_of(catalog, id, object));
+    // A table may take a view's place.
+    owners.try_emplace(key_of(catalog, InvalidOid, object));
+  }
   return owners;
 }
 

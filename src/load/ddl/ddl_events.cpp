@@ -2,12 +2,14 @@
 
 #include "capture/structure/table_events.hpp"
 #include "capture/subscription.hpp"
+#include "capture/writer/pending.hpp"
 #include "extract/config.hpp"
 #include "load/catalog/create.hpp"
 #include "load/catalog/definition_rule.hpp"
 #include "load/catalog/stage_tables.hpp"
 #include "load/ddl/alter_table.hpp"
 #include "load/ddl/target_ddl.hpp"
+#include "load/fresh/guard.hpp"
 #include "load/schedule/cron.hpp"
 #include "named_bookmark/definition.hpp"
 #include "pg/catalog/citus.hpp"
@@ -120,13 +122,17 @@ void before_drop_of_rules(const DropStmt& statement) {
   }
 }
 
+bool is_ours_to_change(const char* extension) {
+  return strcmp(extension, pg::kExtensionName) == 0 &&
+         pg::call(has_privs_of_role, GetUserId(), pg::extension_owner());
+}
+
 // Views and stages are no members of the extension, or a dump would leave them out.
 void before_drop_of_extensions(const DropStmt& statement) {
-  const auto is_ours = [](String* name) { return strcmp(name->sval, pg::kExtensionName) == 0; };
-  if (std::ranges::none_of(pg::elements<String>(statement.objects), is_ours) ||
-      !pg::call(has_privs_of_role, GetUserId(), pg::extension_owner())) {
+  if (std::ranges::none_of(pg::elements<String>(statement.objects), is_ours_to_change,
+                           &String::sval))
     return;
-  }
+  close_gate();
   for (const LoadDefinition& load : all_definitions()) {
     if (statement.behavior == DROP_RESTRICT) {
       throw pg::Error(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
@@ -170,6 +176,14 @@ void after_creation_of_rule(const RuleStmt& statement) {
               "Its target has another owner, or another load.");
 }
 
+bool is_of_temporary_table(Node* statement) {
+  const RangeVar* table = nullptr;
+  if (const auto* create = INCREMENTAL_LOAD_AS(CreateStmt, statement)) table = create->relation;
+  if (const auto* create = INCREMENTAL_LOAD_AS(CreateTableAsStmt, statement))
+    table = create->into->rel;
+  return table != nullptr && table->relpersistence == RELPERSISTENCE_TEMP;
+}
+
 // A column that the same command adds again is no loss.
 void require_column_is_spare(const LoadDefinition& load, const std::string& name) {
   std::vector<pg::TableColumn> stored = pg::columns_of(load.target);
@@ -201,6 +215,11 @@ void forget_relation(Oid relation, const std::string& name) {
 }  // namespace
 
 void prepare_for_command(Node* statement) {
+  // Also where the versions differ: the worker may be of the old one.
+  if (const auto* update = INCREMENTAL_LOAD_AS(AlterExtensionStmt, statement);
+      update != nullptr && is_ours_to_change(update->extname)) {
+    close_gate();
+  }
   if (!should_act()) return;
   if (IsA(statement, RenameStmt)) {
     before_rename(*castNode(RenameStmt, statement));
@@ -214,8 +233,9 @@ void prepare_for_command(Node* statement) {
 }
 
 void finish_command(Node* statement) {
+  if (is_of_temporary_table(statement) || !should_act()) return;
+  capture::note_unlogged_change();
   if (IsA(statement, CreateStmt) && castNode(CreateStmt, statement)->partbound == nullptr) return;
-  if (!should_act()) return;
   // A concurrent detach has ended the transaction that had one.
   const pg::SnapshotScope snapshot;
   if (IsA(statement, CreateStmt)) {

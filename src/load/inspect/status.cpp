@@ -2,6 +2,7 @@
 
 #include "capture/bookmark.hpp"
 #include "capture/subscription.hpp"
+#include "load/backfill/backfill.hpp"
 #include "load/catalog/binding.hpp"
 #include "load/prepare/frozen_rows.hpp"
 #include "pg/catalog/privileges.hpp"
@@ -45,7 +46,7 @@ TimestampTz oldest_change_from(Oid target, std::set<Oid>& seen) {
 std::optional<TimestampTz> behind_since(Oid target) {
   // A load that is not tracked does not even watch its target.
   if (!pg::may_monitor(target) || capture::subscribed_channels(target).empty() ||
-      !capture::find_visible_bookmark(target)) {
+      !capture::find_visible_bookmark(target) || is_filling(target)) {
     return std::nullopt;
   }
   std::set<Oid> seen = {target};

@@ -317,6 +317,16 @@ const reader::Obstacle* PlannedLoad::obstacle() const {
   return nullptr;
 }
 
+bool PlannedLoad::sees_every_write() const {
+  return is_tracked() && std::ranges::none_of(sources.compared, [](const auto& each) {
+           return each.second.what.when == reader::Compared::When::kAlways;
+         });
+}
+
+bool PlannedLoad::changes_by_itself() const {
+  return !sees_every_write() || std::ranges::any_of(parts(), &plan::Part::is_clock);
+}
+
 const plan::Parts& PlannedLoad::parts() const {
   static const plan::Parts kNone;
   const auto* by_changes = as<ByChanges>();

@@ -92,6 +92,10 @@ struct PlannedLoad {
   bool is_tracked() const { return as<ByChanges>() != nullptr || as<FullOnChange>() != nullptr; }
   // Why no run is incremental. Null if one can be.
   const reader::Obstacle* obstacle() const;
+  // Only a write that is logged, a command or the clock can change its result.
+  bool sees_every_write() const;
+  // Then only a run can tell whether its result has changed.
+  bool changes_by_itself() const;
   // Empty unless the load goes by changes.
   const plan::Parts& parts() const;
   bool has_stages() const { return parts().size() > 1; }

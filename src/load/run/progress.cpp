@@ -47,6 +47,7 @@ const PgBackendStatus& backend_status(int index) {
 
 ProgressScope::ProgressScope(Oid target)
     : outer_(std::exchange(current, {MyProcPid, target, GetCurrentTimestamp()})) {
+  if (outer_.target == target) current = outer_;
   publish();
 }
 
@@ -60,11 +61,16 @@ void report_phase(Phase phase) {
   publish();
 }
 
+void report_batch(int64 rows) {
+  current.rows = current.estimated_rows = current.earlier_rows += rows;
+  publish();
+}
+
 merge::Input with_progress(merge::Input staging, Phase during, Phase after) {
   staging.produce = [produce = std::move(staging.produce), estimate = staging.estimated_rows,
                      during, after](const pg::RowConsumer& consume) {
-    current.rows = 0;
-    current.estimated_rows = static_cast<int64>(std::min(estimate, 1e18));
+    current.rows = current.earlier_rows;
+    current.estimated_rows = current.rows + static_cast<int64>(std::min(estimate, 1e18));
     report_phase(during);
     produce([&](TupleTableSlot* row) {
       consume(row);

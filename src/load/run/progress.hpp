@@ -19,6 +19,8 @@ struct Progress {
   // Of the stage or target at hand.
   int64 rows = 0;
   int64 estimated_rows = 0;
+  // What the earlier batches of a backfill have put into the target. The others include it.
+  int64 earlier_rows = 0;
 };
 
 // Shows the run for as long as it lives.
@@ -34,6 +36,8 @@ class ProgressScope {
 };
 
 void report_phase(Phase phase);
+// For a scope around the runs of a backfill.
+void report_batch(int64 rows);
 // The same rows, counted as they are read in the one phase. The other follows the last row.
 merge::Input with_progress(merge::Input staging, Phase during, Phase after);
 

@@ -1,6 +1,7 @@
 #include "load/run/refresh_parts.hpp"
 
 #include "capture/writer/trigger.hpp"
+#include "load/backfill/cut.hpp"
 #include "load/catalog/stage_tables.hpp"
 #include "load/changes/lost_ranges.hpp"
 #include "load/prepare/indexes.hpp"
@@ -98,6 +99,15 @@ class PartRefresher {
     write(evaluator_.staging({part_.query}, columns_), {});
   }
 
+  void fill(const Batch& batch) {
+    plan::Refresh refresh;
+    plan::recompute_slices(part_, batch.slices, evaluator_, refresh);
+    write(evaluator_.staging(refresh.staging, columns_), {.everything = false,
+                                                          .predicate = batch.predicate,
+                                                          .covers_staged_keys = true,
+                                                          .is_empty = batch.is_empty});
+  }
+
  private:
   // Returns why the part must be recomputed instead, if it must.
   std::optional<std::string> try_incrementally(plan::DriverSets further, const LostRanges& lost) {
@@ -145,8 +155,12 @@ class PartRefresher {
 
   void write(merge::Input staging, merge::Scope scope) {
     if (!part_.stage) return run_.apply(std::move(staging), std::move(scope));
-    write_stage(part_, stage_, std::move(staging), std::move(scope),
-                evaluator_.providers().observe(*part_.stage, columns_));
+    // No later part has begun, so none needs the stage's changes.
+    const std::optional<Frontier>& frontier = run_.notes.frontier;
+    const bool is_last = frontier && &part_ == &run_.load.parts().at(frontier->part);
+    write_stage(
+        part_, stage_, std::move(staging), std::move(scope),
+        is_last ? merge::ChangeObserver{} : evaluator_.providers().observe(*part_.stage, columns_));
   }
 
   RunState& run_;
@@ -204,7 +218,38 @@ void refresh_part(RunState& run, const plan::Part& part, ExecutingEvaluator& eva
 
 void refresh_from_changes(RunState& run, Providers providers) {
   ExecutingEvaluator evaluator(std::move(providers));
-  for (const plan::Part& part : run.load.parts()) refresh_part(run, part, evaluator);
+  const std::span<const plan::Part> parts = run.load.parts();
+  const std::optional<Frontier>& frontier = run.notes.frontier;
+  for (const plan::Part& part : frontier ? parts.first(frontier->parts_begun()) : parts)
+    refresh_part(run, part, evaluator);
+}
+
+std::vector<Oid> create_missing_stages(const PlannedLoad& load) {
+  std::vector<Oid> created;
+  const std::vector<plan::IndexNeed> lookups = lookups_in_stages(load);
+  for (const plan::Part& part : load.parts()) {
+    if (!part.stage) break;
+    Oid stage = find_stage(*part.stage);
+    if (!OidIsValid(stage)) stage = created.emplace_back(create_stage(load, part));
+    index_stage(load, part, stage, lookups);
+  }
+  return created;
+}
+
+void fill_next_batch(RunState& run) {
+  Frontier& frontier = run.notes.frontier.value();
+  const plan::Part& part = run.load.parts().at(frontier.part);
+  const std::optional<Batch> batch =
+      next_batch(run.load, part, frontier.edge, run.options.batch_rows);
+  run.note_full("a batch of a backfill");
+  ExecutingEvaluator evaluator;
+  PartRefresher refresher(run, evaluator, part);
+  batch ? refresher.fill(*batch) : refresher.recompute();
+  frontier.edge = batch ? batch->end : std::nullopt;
+  if (frontier.edge) return;
+  if (!part.stage) return run.notes.frontier.reset();
+  pg::execute_utility("ANALYZE " + part.stage->name);
+  ++frontier.part;
 }
 
 std::vector<Oid> refresh_in_full(RunState& run) {

@@ -108,6 +108,7 @@ Run::Run(const LoadDefinition& definition, RunOptions options)
 
 // Nothing else tells it from the first run after a restore, when the sources may have lost rows.
 bool Run::is_first_load() const {
+  if (last_notes_.frontier) return last_notes_.frontier->is_first_load;
   return !bookmark_ &&
          pg::execute({"SELECT FROM " + pg::sql_name(load_->target()) + " LIMIT 1"}) == 0;
 }
@@ -148,6 +149,12 @@ void Run::refresh() {
   report_phase(Phase::kFindingChanges);
   const bool is_by_range = load_->as<ByRange>() != nullptr;
   const std::optional<std::string> reason = is_by_range ? std::nullopt : reason_for_full();
+  if (!reason) state_.notes.frontier = last_notes_.frontier;
+  state_.passes_thresholds = last_notes_.frontier && (!reason || is_first_load());
+  if (options_.batch_rows > 0 && load_->parts().empty()) {
+    pg::notice(describe(load_->target()) + " cannot be cut into batches, and is filled in one",
+               "Only a load that follows changes can; see explain.");
+  }
   if (is_by_range || reason || has_work() || window_.gap()) {
     require_populated(*load_);
     // A kept plan may hold the result of such a function as a constant.
@@ -157,6 +164,8 @@ void Run::refresh() {
       drop_stages_except(load_->target(), {});
       refresh_range(state_);
       warn_of_stale_rows();
+    } else if (reason && options_.batch_rows > 0) {
+      begin_filling(*reason);
     } else if (reason) {
       recompute(*reason);
     } else {
@@ -179,19 +188,34 @@ std::set<Oid> Run::tables_in_use() const {
 void Run::follow_changes() {
   const std::optional<pg::Error> error = attempt([&] {
     refresh_from_changes(state_, {*load_, window_, last_notes_.sources, state_.notes.sources});
+    if (options_.batch_rows > 0 && state_.notes.frontier) fill_next_batch(state_);
   });
   if (!error) return;
   recompute(window_.gap().value_or("the incremental query failed: " + with_sqlstate(*error)));
 }
 
+// The first step only makes the stages, so that it commits the bookmark soon.
+void Run::begin_filling(const std::string& reason) {
+  if (load_->parts().empty()) return recompute(reason);
+  const merge::Mechanics& mechanics = load_->mechanics;
+  const bool is_first = is_first_load();
+  if (!is_first && !options_.force &&
+      (mechanics.max_inserts || mechanics.max_updates || mechanics.max_deletes)) {
+    throw pg::Error(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                    "the thresholds of " + describe(load_->target()) + " cannot guard a backfill",
+                    "Use run, or pass force => true.",
+                    "Its first batches would be committed before the last were counted.");
+  }
+  state_.note_full(reason);
+  drop_stages_except(load_->target(), stages_);
+  created_ = create_missing_stages(*load_);
+  state_.notes.frontier = {0, {}, is_first};
+}
+
 bool Run::has_work() const {
-  const auto is_always_compared = [](const auto& each) {
-    return each.second.what.when == reader::Compared::When::kAlways;
-  };
   return !window_.is_empty() || last_notes_.sources != state_.notes.sources ||
-         std::ranges::any_of(load_->sources.compared, is_always_compared) ||
-         options_.driver != nullptr || options_.rows_to_thaw != nullptr ||
-         std::ranges::any_of(load_->parts(), &plan::Part::is_clock) ||
+         load_->changes_by_itself() || options_.driver != nullptr ||
+         options_.rows_to_thaw != nullptr || (options_.batch_rows > 0 && last_notes_.frontier) ||
          (load_->mechanics.on_bad_row == merge::OnBadRow::kReject &&
           merge::run_with_pending_rejects(load_->target()));
 }
@@ -205,8 +229,9 @@ std::optional<std::string> Run::reason_for_full() const {
   }
   const bool lacks_stages = lacks_stage_ || last_notes_.stages_are_stale;
   // A gap in sources alone costs only the parts that read them.
-  const bool may_spare_parts =
-      load_->has_stages() && !lacks_stages && !window_.has_gap_beyond(load_->sources.interests);
+  const bool may_spare_parts = load_->has_stages() && !lacks_stages && !last_notes_.frontier &&
+                               options_.batch_rows == 0 &&
+                               !window_.has_gap_beyond(load_->sources.interests);
   if (window_.gap() && !may_spare_parts) return window_.gap();
   if (lacks_stages) return "a stage was missing or out of date";
   if (options_.driver != nullptr && load_->has_stages()) {
@@ -243,6 +268,7 @@ std::optional<pg::Error> Run::attempt(const std::function<void()>& work) {
 
 void Run::recompute(const std::string& reason) {
   state_.note_full(reason);
+  state_.notes.frontier.reset();
   drop_stages_except(load_->target(), stages_);
   if (!load_->recomputes_by_parts()) return state_.apply_whole_query();
   const auto error = attempt([&] { created_ = refresh_in_full(state_); });
@@ -267,6 +293,7 @@ void Run::warn_of_stale_rows() const {
 merge::Result Run::finish() {
   if (options_.target_is_new && load_->is_tracked()) created_.push_back(load_->target());
   for (const Oid table : created_) window_.include(watch(*load_, table));
+  if (!options_.notes_idle_time) window_.leave_idle_time_unnoted();
   window_.commit(state_.notes.to_options());
   merge::Result& result = state_.result;
   result.duration_us = GetCurrentTimestamp() - result.started_at;

@@ -46,6 +46,7 @@ class Run {
   bool is_first_load() const;
   bool has_work() const;
   void follow_changes();
+  void begin_filling(const std::string& reason);
   std::optional<std::string> reason_for_full() const;
   std::optional<pg::Error> attempt(const std::function<void()>& work);
   void recompute(const std::string& reason);

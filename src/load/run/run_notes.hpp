@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/bookmark.hpp"
+#include "load/backfill/frontier.hpp"
 #include "load/changes/providers.hpp"
 #include "load/prepare/planned_load.hpp"
 
@@ -13,6 +14,8 @@ struct RunNotes {
   // The run brought the target up to date without its stages.
   bool stages_are_stale = false;
   SourceStates sources = {};
+  // While a backfill is unfinished.
+  std::optional<Frontier> frontier = {};
 
   static RunNotes in(const std::optional<capture::Bookmark>& bookmark);
   pg::Options to_options() const;

@@ -19,6 +19,10 @@ struct RunOptions {
   const pg::RowStore* rows_to_thaw = nullptr;
   // This transaction made the target, so it needs no watching until it is filled.
   bool target_is_new = false;
+  // If positive, a full run is cut into batches, and this run fills just the next.
+  int64 batch_rows = 0;
+  // Otherwise an idle run leaves no trace, not even in the WAL.
+  bool notes_idle_time = true;
   Cycles cycles = Cycles::kPossible;
   // What becomes of the target's staging. Not called if there is nothing to do.
   std::function<merge::Counts(const merge::Request&)> apply = merge::apply;

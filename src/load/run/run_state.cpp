@@ -26,6 +26,8 @@ void RunState::apply(merge::Input staging, merge::Scope scope) {
   staging.keys_are_unique = load.key_is_proven;
   if (run_id == 0) run_id = merge::next_run_id();
   for (const pg::RowStore* set : scope.sets) result.driver_keys += set->size();
+  merge::Mechanics mechanics = load.mechanics;
+  if (passes_thresholds) mechanics.max_inserts = mechanics.max_updates = mechanics.max_deletes = {};
   bool is_producing = false;
   staging.produce = [&, produce = staging.produce](const pg::RowConsumer& consume) {
     is_producing = true;
@@ -39,14 +41,14 @@ void RunState::apply(merge::Input staging, merge::Scope scope) {
   try {
     result.counts += options.apply(
         {.target = load.target(),
-         .mechanics = load.mechanics,
+         .mechanics = std::move(mechanics),
          .staging = with_progress(std::move(staging), Phase::kComparing, Phase::kWriting),
          .scope = std::move(scope),
          .force = options.force,
          .as_of = options.as_of,
          .run_id = run_id,
          .skipped_triggers = capture::watching_triggers(load.target()),
-         .distrusts_hashes = options.reload || window.has_any_gap(),
+         .distrusts_hashes = options.reload || window.has_any_gap() || notes.frontier,
          .retries_rejects = true,
          .frozen = frozen != nullptr ? frozen->condition : ""});
   } catch (const pg::Error& error) {
@@ -67,7 +69,8 @@ void RunState::apply_whole_query() {
 
 void RunState::thaw(const pg::RowStore& rows) {
   const std::optional<plan::Positions> positions = positions_in(load, rows);
-  if (load.parts().empty() || notes.stages_are_stale || !positions || positions->empty()) {
+  if (load.parts().empty() || notes.stages_are_stale || notes.frontier || !positions ||
+      positions->empty()) {
     throw pg::Error(
         ERRCODE_FEATURE_NOT_SUPPORTED,
         "driver cannot find the rows to thaw in " + describe(load.target()),

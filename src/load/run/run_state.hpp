@@ -24,6 +24,8 @@ struct RunState {
   int64 run_id = 0;
   // Null if this run may write every row.
   const FrozenRows* frozen = nullptr;
+  // A count of writes says nothing about a target that is partly filled.
+  bool passes_thresholds = false;
 
   // Makes the target's scope equal to staging. Any error but staging's own is a LastingError.
   void apply(merge::Input staging, merge::Scope scope);

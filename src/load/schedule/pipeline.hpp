@@ -14,6 +14,8 @@ class Pipeline {
   // Their targets, upstream first.
   const std::vector<Oid>& order() const { return order_; }
   bool is_in_cycle(Oid target) const { return in_cycle_.contains(target); }
+  // Those whose targets it reads itself.
+  const std::set<Oid>& upstream_of(Oid target) const { return links_.at(target).upstream; }
   // Adds the loads that depend on the target. It does not look beyond those that it finds there.
   void add_downstream(Oid target, std::set<Oid>& found) const;
 

@@ -16,7 +16,9 @@ class Reconciliation {
   explicit Reconciliation(const Request& request);
 
   // Whether every staged row is an insert or an error, whatever the other rows are.
-  bool only_inserts() const { return target_.pages() == 0 && settles_rows_alone(); }
+  bool only_inserts() const {
+    return (target_.pages() == 0 || request_.scope.is_empty) && settles_rows_alone();
+  }
   // Given `insert`, which needs only_inserts(), it passes on each row as it arrives. Returns
   // whether the changes came in the order in which their rows were read.
   bool run(const ChangeHandler& handle, const InsertHandler& insert = {});

@@ -24,7 +24,7 @@ TargetScan::TargetScan(const Request& request, const Target& target, const Key& 
       layout_(key.layout()),
       values_(layout_.descriptor) {
   const Scope& scope = request.scope;
-  if (target.pages() == 0 || (reads_scope() && scope.everything)) return;
+  if (target.pages() == 0 || scope.is_empty || (reads_scope() && scope.everything)) return;
   if (layout_.is_bag) {
     reads_outside_ = scope.staging_may_exceed;
     return;
@@ -40,7 +40,8 @@ TargetScan::TargetScan(const Request& request, const Target& target, const Key& 
 bool TargetScan::reads_scope() const { return mechanics_.on_missing != OnMissing::kKeep; }
 
 bool TargetScan::gains_from_matcher() const {
-  if (target_.pages() < kFewestPagesForMatcher || mechanics_.history == History::kSatellite) {
+  if (target_.pages() < kFewestPagesForMatcher || request_.scope.is_empty ||
+      mechanics_.history == History::kSatellite) {
     return false;
   }
   const bool reads_most =
@@ -196,7 +197,7 @@ void TargetScan::read_outside(const RowVisitor& add) {
 }
 
 void TargetScan::read(const RowVisitor& add) {
-  if (target_.pages() == 0) return;
+  if (target_.pages() == 0 || request_.scope.is_empty) return;
   if (reads_scope()) read_scope(add);
   if (reads_outside_ && key_count_ > 0) read_outside(add);
   if (mechanics_.history == History::kScd2) require_known_open_end();

@@ -6,6 +6,7 @@ extern "C" {
 #include <access/tableam.h>
 #include <access/xact.h>
 #include <catalog/pg_am.h>
+#include <catalog/pg_trigger.h>
 #include <executor/executor.h>
 }
 
@@ -15,25 +16,54 @@ namespace {
 constexpr size_t kBulkRows = 1000;
 constexpr size_t kBulkBytes = size_t{64} * 1024;
 
+// An expression could call what must not run beside a parallel query.
+bool is_plain_index(Oid id) {
+  const pg::OpenRelation index(id, RowExclusiveLock);
+  return index->rd_rel->relam == BTREE_AM_OID && !index->rd_index->indisexclusion &&
+         pg::call(RelationGetIndexExpressions, index.get()) == NIL &&
+         pg::call(RelationGetIndexPredicate, index.get()) == NIL;
+}
+
+bool has_only_plain_upkeep(Relation table, const std::set<Oid>& skipped_triggers) {
+  const TupleConstr* constraints = RelationGetDescr(table)->constr;
+  const TriggerDesc* triggers = table->trigdesc;
+  return (constraints == nullptr ||
+          (constraints->num_check == 0 && constraints->num_defval == 0)) &&
+         (triggers == nullptr ||
+          std::ranges::all_of(std::span(triggers->triggers, triggers->numtriggers),
+                              [&](const Trigger& each) {
+                                return skipped_triggers.contains(each.tgoid) ||
+                                       !TRIGGER_FOR_INSERT(each.tgtype);
+                              })) &&
+         std::ranges::all_of(pg::oids(pg::call(RelationGetIndexList, table)), is_plain_index);
+}
+
 }  // namespace
 
-bool BulkInsert::suits(const Target& target, const Layout& layout, const Mechanics& mechanics) {
+bool BulkInsert::suits(const Target& target, const Layout& layout, const Request& request) {
   Relation table = target.relation();
   const FormData_pg_class& form = *table->rd_rel;
+  const bool is_bare =
+      !form.relhasindex && table->trigdesc == nullptr && RelationGetDescr(table)->constr == nullptr;
   return form.relkind == RELKIND_RELATION && form.relam == HEAP_TABLE_AM_OID &&
-         !form.relispartition && !form.relhasindex && !form.relhasrules && !form.relrowsecurity &&
-         table->trigdesc == nullptr && RelationGetDescr(table)->constr == nullptr &&
-         mechanics.on_bad_row == OnBadRow::kError &&
+         !form.relispartition && !form.relhasrules && !form.relrowsecurity &&
+         (is_bare ||
+          (request.scope.is_empty && has_only_plain_upkeep(table, request.skipped_triggers))) &&
+         request.mechanics.on_bad_row == OnBadRow::kError &&
          layout.columns.size() == pg::columns_of(RelationGetDescr(table)).size() &&
          pg::has_right(target.oid(), GetUserId(), ACL_INSERT);
 }
 
 BulkInsert::BulkInsert(const Target& target, const Layout& layout)
     : table_(target.relation()), layout_(layout), row_(RelationGetDescr(table_)) {
-  state_ = pg::call([] {
+  state_ = pg::call([this] {
     PreventCommandIfReadOnly("INSERT");
     // A parallel query cannot assign one.
     GetCurrentTransactionId();
+    executor_ = CreateExecutorState();
+    indexes_ = makeNode(ResultRelInfo);
+    InitResultRelInfo(indexes_, table_, 0, nullptr, 0);
+    ExecOpenIndices(indexes_, false);
     return GetBulkInsertState();
   });
 }
@@ -55,6 +85,8 @@ void BulkInsert::add(const Datum* values, const bool* nulls) {
                                         const_cast<bool*>(row_.nulls()));
       // The slot owns the tuple, or the insert would copy it once more.
       ExecStoreHeapTuple(tuple, slot, true);
+      if (RelationGetDescr(table_)->constr != nullptr && HeapTupleHasNulls(tuple))
+        ExecConstraints(indexes_, slot, executor_);
       return tuple->t_len;
     });
   }
@@ -68,7 +100,16 @@ void BulkInsert::flush() {
     // The command is taken only now, so that the query that makes the rows cannot see them.
     table_multi_insert(table_, slots_.data(), static_cast<int>(used_), GetCurrentCommandId(true), 0,
                        state_);
-    for (size_t i = 0; i < used_; ++i) ExecClearTuple(slots_[i]);
+    for (size_t i = 0; i < used_; ++i) {
+      if (indexes_->ri_NumIndices > 0) {
+#if PG_VERSION_NUM >= 160000
+        ExecInsertIndexTuples(indexes_, slots_[i], executor_, false, false, nullptr, NIL, false);
+#else
+        ExecInsertIndexTuples(indexes_, slots_[i], executor_, false, false, nullptr, NIL);
+#endif
+      }
+      ExecClearTuple(slots_[i]);
+    }
     MemoryContextReset(tuples_);
   });
   used_ = bytes_ = 0;
@@ -79,6 +120,8 @@ void BulkInsert::finish() {
   pg::call([&] {
     for (TupleTableSlot* slot : slots_) ExecDropSingleTupleTableSlot(slot);
     FreeBulkInsertState(state_);
+    ExecCloseIndices(indexes_);
+    FreeExecutorState(executor_);
     CommandCounterIncrement();
   });
 }
