@@ -38,7 +38,12 @@ void chart(Context& context);
 void first_load(Context& context);
 void many_joins(Context& context);
 void many_loads(Context& context);
+void target_lag(Context& context);
+void backfill(Context& context);
+
+// pg_ivm.cpp
 void against_pg_ivm(Context& context);
+void on_commit(Context& context);
 
 // time_series.cpp
 void time_series(Context& context);

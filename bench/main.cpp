@@ -20,15 +20,27 @@ struct Benchmark {
 
 // Those that share a shop come in the order of the wear that they leave on it.
 std::vector<Benchmark> all_benchmarks() {
-  return {{"idle", idle_run},           {"small", small_run},
-          {"scans", sequential_reads},  {"new-backend", new_backend},
-          {"growth", growth},           {"medium", medium_run},
-          {"reload", reload},           {"chart", chart},
-          {"large", large_run},         {"first-load", first_load},
-          {"joins", many_joins},        {"many-loads", many_loads},
-          {"pg_ivm", against_pg_ivm},   {"bulk-writes", bulk_writes},
-          {"pgbench", pgbench},         {"merge", merge},
-          {"time-series", time_series}, {"first-load-of-history", first_load_of_history}};
+  return {{"idle", idle_run},
+          {"small", small_run},
+          {"scans", sequential_reads},
+          {"new-backend", new_backend},
+          {"growth", growth},
+          {"medium", medium_run},
+          {"reload", reload},
+          {"chart", chart},
+          {"large", large_run},
+          {"first-load", first_load},
+          {"joins", many_joins},
+          {"many-loads", many_loads},
+          {"pg_ivm", against_pg_ivm},
+          {"on-commit", on_commit},
+          {"target-lag", target_lag},
+          {"backfill", backfill},
+          {"bulk-writes", bulk_writes},
+          {"pgbench", pgbench},
+          {"merge", merge},
+          {"time-series", time_series},
+          {"first-load-of-history", first_load_of_history}};
 }
 
 template <typename T>

@@ -1,11 +1,10 @@
 // What tracking costs a source's writers.
 #include <algorithm>
 #include <array>
-#include <cstdio>
-#include <stdexcept>
 
 #include "bench/benchmarks.hpp"
 #include "bench/database.hpp"
+#include "bench/pgbench.hpp"
 #include "support/text.hpp"
 
 namespace incremental_load::bench {
@@ -32,33 +31,13 @@ constexpr std::array kPgbenchLoads = {
     "SELECT sum(bbalance) AS balance FROM pgbench_branches",
 };
 
-std::string output_of(const std::string& command) {
-  FILE* pipe = popen((command + " 2>&1").c_str(), "r");
-  if (pipe == nullptr) throw std::runtime_error("cannot run " + command);
-  std::string output;
-  for (int c = fgetc(pipe); c != EOF; c = fgetc(pipe)) output += static_cast<char>(c);
-  if (pclose(pipe) != 0) throw std::runtime_error(command + " failed:\n" + output);
-  return output;
-}
-
 void create_pgbench_database(const std::string& database, int loads, double scale) {
-  Connection connection = connect_to_new(database);
-  output_of(fill("pgbench -i -q -s {0} -U {1} {2}",
-                 {to_string(std::max(1, static_cast<int>(10 * scale))), kRole, database}));
+  Connection connection = connect_to_pgbench_tables(database, scale);
   for (int i = 0; i < loads; ++i) {
     connection.execute(fill("SELECT incremental_load.create_load('load_{0}', {1})",
                             {to_string(i), support::quote_literal(kPgbenchLoads.at(i))}));
   }
   connection.execute("CHECKPOINT");
-}
-
-// -n, because pgbench would otherwise truncate its history.
-double transactions_per_second(const std::string& database, const std::string& commit,
-                               int seconds) {
-  const std::string output =
-      output_of(fill("PGOPTIONS='-c synchronous_commit={0}' pgbench -n -c 4 -j 2 -T {1} -U {2} {3}",
-                     {commit, to_string(seconds), kRole, database}));
-  return std::stod(output.substr(output.find("tps = ") + 6));
 }
 
 }  // namespace

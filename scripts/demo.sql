@@ -63,3 +63,12 @@ SELECT strategy, inserted, updated, deleted FROM incremental_load.run('spend');
 \echo
 SELECT count(*) AS rows_that_differ
 FROM ((TABLE spend EXCEPT ALL TABLE spend_view) UNION ALL (TABLE spend_view EXCEPT ALL TABLE spend)) d;
+
+\echo '=== 5. A target that follows its source by itself'
+\echo
+SELECT strategy, inserted FROM incremental_load.create_load('revenue',
+    'SELECT count(*) AS sales, sum(amount) AS total FROM sale', target_lag => '200 ms');
+TABLE revenue;
+INSERT INTO sale VALUES (0, 1, 1000);
+SELECT pg_sleep(0.5);
+TABLE revenue;

@@ -56,6 +56,8 @@ std::string transfer(Connection& connection, Random& random, int teller) {
     connection.execute(random.percent(15) ? "SAVEPOINT s; " + sql + "; ROLLBACK TO s" : sql);
   }
   connection.execute(random.percent(92) ? "COMMIT" : "ROLLBACK");
+  // It has run the loads, and may hear what their owner would.
+  require_expected_warnings(connection, kOwner);
   return "transfers under on_commit";
 }
 

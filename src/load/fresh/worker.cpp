@@ -5,11 +5,12 @@
 #include "load/fresh/on_commit.hpp"
 #include "load/fresh/options.hpp"
 #include "load/schedule/step.hpp"
-#include "pg/catalog/catalog_scan.hpp"
 #include "pg/catalog/installation.hpp"
 #include "pg/statement/statement.hpp"
 
 extern "C" {
+#include <access/genam.h>
+#include <access/table.h>
 #include <access/xact.h>
 #include <access/xlog.h>
 #include <catalog/pg_database.h>
@@ -217,10 +218,16 @@ void launch_workers() {
   pg::call(BackgroundWorkerInitializeConnectionByOid, InvalidOid, InvalidOid, uint32{0});
   std::vector<Oid> databases;
   pg::with_own_transactions([&] {
-    pg::scan_catalog(DatabaseRelationId, [&](HeapTuple tuple) {
+    // Without a database, no other way of opening a relation works.
+    Relation catalog = pg::call(table_open, DatabaseRelationId, AccessShareLock);
+    SysScanDesc scan =
+        pg::call(systable_beginscan, catalog, InvalidOid, false, nullptr, 0, nullptr);
+    while (HeapTuple tuple = pg::call(systable_getnext, scan)) {
       const auto* row = reinterpret_cast<Form_pg_database>(GETSTRUCT(tuple));
       if (row->datallowconn && !row->datistemplate) databases.push_back(row->oid);
-    });
+    }
+    pg::call(systable_endscan, scan);
+    pg::call(table_close, catalog, AccessShareLock);
   });
   for (const Oid database : databases) {
     BackgroundWorkerHandle* handle = nullptr;
