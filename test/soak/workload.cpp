@@ -281,6 +281,8 @@ std::string run(support::Connection& connection, const std::string& target) {
 
 void require_expected_warnings(support::Connection& connection, const std::string& role) {
   for (const std::string& warning : connection.take_warnings()) {
+    // The next statement will find that the connection is lost.
+    if (warning.find("terminating connection") != std::string::npos) continue;
     if (role != kOwner || !tells_of_log_limit(warning)) throw std::runtime_error(warning);
   }
 }
