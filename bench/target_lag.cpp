@@ -63,6 +63,8 @@ void measure_rest(Context& context, Connection& connection) {
             .integer(),
         superuser.execute("SELECT pg_current_wal_insert_lsn() - '0/0'").integer());
   };
+  // The first call may prune pages of the catalogs.
+  used();
   connection.execute("VACUUM ANALYZE");
   // The server logs its running transactions once more, up to 15 s after the last write.
   std::this_thread::sleep_for(std::chrono::seconds(context.scale < 1 ? 1 : 16));

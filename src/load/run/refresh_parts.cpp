@@ -100,6 +100,7 @@ class PartRefresher {
   }
 
   void fill(const Batch& batch) {
+    evaluator_.set_hints({.allows_jit = false, .has_busy_consumer = true});
     plan::Refresh refresh;
     plan::recompute_slices(part_, batch.slices, evaluator_, refresh);
     write(evaluator_.staging(refresh.staging, columns_), {.everything = false,

@@ -2,6 +2,7 @@
 
 #include "merge/log/rejects.hpp"
 #include "pg/process/background.hpp"
+#include "pg/statement/statement.hpp"
 
 extern "C" {
 #include <utils/timestamp.h>
@@ -16,14 +17,20 @@ bool run_step(const Step& step, bool may_postpone) {
   if (!step.is_due()) return true;
   pg::lock_for_loading(step.target);
   if (!step.is_due()) return true;
-  Run run(require_definition(step.target), step.options);
-  if (may_postpone && run.hinders_writers()) {
-    run.postpone();
-    return false;
+  bool is_filling = false;
+  {
+    Run run(require_definition(step.target), step.options);
+    if (may_postpone && run.hinders_writers()) {
+      run.postpone();
+      return false;
+    }
+    run.refresh();
+    run.finish();
+    step.observe(run);
+    is_filling = step.options.batch_rows > 0 && run.state().notes.frontier;
   }
-  run.refresh();
-  run.finish();
-  step.observe(run);
+  // A batch that a crash takes back is done again, and the last one waits for all.
+  if (is_filling) pg::execute_utility("SET LOCAL synchronous_commit = off");
   return true;
 }
 

@@ -13,6 +13,7 @@ void PlanHints::set_in(SettingsScope& settings) const {
   }
   if (!allows_jit) settings.set("jit", "off");
   if (!allows_workers) settings.set("max_parallel_workers_per_gather", "0");
+  if (has_busy_consumer) settings.set("parallel_tuple_cost", "0");
   if (access == Access::kByCost) return;
   for (const char* name : {"enable_seqscan", "enable_hashjoin", "enable_mergejoin"}) {
     settings.set(name, "off");
@@ -24,8 +25,11 @@ void PlanHints::set_in(SettingsScope& settings) const {
 }
 
 std::string PlanHints::cache_key() const {
-  return {static_cast<char>(access), static_cast<char>(has_cached_pages),
-          static_cast<char>(allows_jit), static_cast<char>(allows_workers),
+  return {static_cast<char>(access),
+          static_cast<char>(has_cached_pages),
+          static_cast<char>(allows_jit),
+          static_cast<char>(allows_workers),
+          static_cast<char>(has_busy_consumer),
           static_cast<char>(table_magnitude)};
 }
 

@@ -17,6 +17,8 @@ struct PlanHints {
   bool has_cached_pages = false;
   bool allows_jit = true;
   bool allows_workers = true;
+  // Whoever takes its rows is kept busy by that, so others had better compute them.
+  bool has_busy_consumer = false;
   // The binary logarithm of the size of the table that it reads, to renew the plan as that grows.
   int table_magnitude = 0;
 
