@@ -120,6 +120,19 @@ CREATE FUNCTION echo() RETURNS trigger LANGUAGE plpgsql
 CREATE TRIGGER echo AFTER INSERT ON later FOR EACH ROW EXECUTE FUNCTION echo();
 INSERT INTO note VALUES (5);
 
+-- A transaction that has become read-only, and a load that has come to miss writes
+BEGIN;
+INSERT INTO tariff VALUES (3);
+SET TRANSACTION READ ONLY;
+COMMIT;
+SELECT count(*) FROM rates;
+ALTER TABLE tariff ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+SET client_min_messages = error;
+CREATE POLICY everyone ON tariff USING (true);
+RESET client_min_messages;
+INSERT INTO tariff VALUES (4);
+ALTER TABLE tariff DISABLE ROW LEVEL SECURITY;
+
 -- Refusals
 SELECT make('wrong', 'SELECT id, random() FROM shop', 'on_commit => true');
 SELECT make('wrong', 'TABLE shop', $$on_commit => true, watermark_column => 'id'$$);

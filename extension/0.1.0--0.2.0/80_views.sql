@@ -63,8 +63,8 @@ SELECT d.target,
     (options ->> 'lookback')::interval AS lookback,
     CASE WHEN paused THEN 'paused'
          WHEN options ?| '{query_text,frozen_where}' AND incremental_load.is_broken(d.target) THEN 'broken'
-         WHEN coalesce(failure.error, job.error, worker.error) IS NOT NULL THEN 'failed'
          WHEN incremental_load.is_filling(d.target) THEN 'filling'
+         WHEN coalesce(failure.error, job.error, worker.error) IS NOT NULL THEN 'failed'
          ELSE 'ok' END AS state,
     success.at AS last_success,
     incremental_load.count_pending_changes(d.target) AS pending_changes,

@@ -79,6 +79,13 @@ await_total 8
 sql "COMMIT PREPARED 'lock'"
 wait_until "SELECT sum = -8 FROM of_view" 10
 
+# Under on_commit a command cannot wait for ever to learn whether it has outdated a load.
+sql "SELECT incremental_load.create_load('at_once', 'TABLE lease', on_commit => true)"
+sql "BEGIN; LOCK lease; PREPARE TRANSACTION 'lock'"
+sql "CREATE VIEW unrelated AS SELECT 1" 2>&1 | grep -q "WARNING: .* was not run at commit"
+sql "COMMIT PREPARED 'lock'"
+sql "DROP TABLE at_once"
+
 # It comes back when it is ended, after a crash, and after a restart at the first write.
 pid=$(sql "SELECT pid $worker")
 sql "SELECT pg_terminate_backend($pid)"

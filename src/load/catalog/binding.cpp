@@ -125,6 +125,12 @@ void name_columns(Query* query, const std::vector<pg::TableColumn>& columns) {
   name_columns(list_nth_node(RangeTblEntry, query->rtable, index)->subquery, columns);
 }
 
+Query* query_to_print(const LoadDefinition& definition) {
+  Query* query = query_of(definition);
+  if (definition.query_text() == nullptr) name_columns(query, pg::columns_of(definition.view));
+  return query;
+}
+
 // The definition's view is replaced by one with the query's columns, and the target made to fit.
 void take_columns(const LoadDefinition& old, LoadDefinition& next, Query* view_query) {
   next.view = create_query_view(view_query, pg::call(get_rel_name, old.target), GetUserId());
@@ -170,9 +176,7 @@ void bind_query(LoadDefinition& definition, Query* query, const std::string& tex
 Query* query_of(const LoadDefinition& definition) {
   if (definition.query_text() == nullptr) {
     const pg::OpenRelation view(definition.view, AccessShareLock);
-    Query* query = reader::copy_of(pg::call(get_view_query, view.get()));
-    name_columns(query, pg::columns_of(definition.view));
-    return query;
+    return reader::copy_of(pg::call(get_view_query, view.get()));
   }
   if (const std::optional<pg::Error> error = why_unresolved(definition)) {
     throw pg::Error(
@@ -191,7 +195,7 @@ Query* expanded_query_of(const LoadDefinition& definition) {
 
 std::string text_of_query(const LoadDefinition& definition) {
   const std::string* text = definition.query_text();
-  return text != nullptr ? *text : printed(query_of(definition));
+  return text != nullptr ? *text : printed(query_to_print(definition));
 }
 
 bool has_same_query(const LoadDefinition& definition, Query* query) {
@@ -200,8 +204,8 @@ bool has_same_query(const LoadDefinition& definition, Query* query) {
     return printed(analyse_select(printed(each), "the query"));
   };
   bool is_same = false;
-  const std::optional<pg::Error> error =
-      pg::try_subtransaction([&] { is_same = settled(query_of(definition)) == settled(query); });
+  const std::optional<pg::Error> error = pg::try_subtransaction(
+      [&] { is_same = settled(query_to_print(definition)) == settled(query); });
   return !error && is_same;
 }
 
@@ -237,7 +241,7 @@ void with_query_in_view(const LoadDefinition& definition, const std::function<vo
 }
 
 void release_sources(LoadDefinition definition) {
-  Query* query = query_of(definition);
+  Query* query = query_to_print(definition);
   definition.options[kNamedOwners] = named_owners(query);
   // The view has casts, and types of literals, that were chosen for the old type.
   definition.options[kQueryText] = still_means_what_was_written(definition)

@@ -58,7 +58,7 @@ bool is_current_by(Oid target, TimestampTz deadline) {
   const std::optional<LoadDefinition> definition = find_definition(target);
   if (!definition) return true;
   const int64 patience = std::clamp<int64>(deadline - GetCurrentTimestamp(), 1000, kLookInterval);
-  return is_current(*definition, patience / 1000).value_or(false);
+  return currency_of(*definition, patience / 1000) == Currency::kCurrent;
 }
 
 void hurry(Oid target) {
@@ -88,7 +88,7 @@ bool wait_for_one(Oid target, TimestampTz deadline) {
 
 }  // namespace
 
-std::optional<bool> is_current(const LoadDefinition& definition, int64 patience_ms) {
+Currency currency_of(const LoadDefinition& definition, int64 patience_ms) {
   bool is_so = false;
   try {
     pg::run_and_undo([&] {
@@ -97,10 +97,11 @@ std::optional<bool> is_current(const LoadDefinition& definition, int64 patience_
       is_so = lacks_nothing(definition);
     });
   } catch (const pg::Error& error) {
-    if (error.is_operational() && error.sqlstate() != ERRCODE_LOCK_NOT_AVAILABLE) throw;
-    return std::nullopt;
+    if (error.sqlstate() == ERRCODE_LOCK_NOT_AVAILABLE) return Currency::kLocked;
+    if (error.is_operational()) throw;
+    return Currency::kBroken;
   }
-  return is_so;
+  return is_so ? Currency::kCurrent : Currency::kBehind;
 }
 
 bool wait_for(Oid target, int64 timeout_us) {

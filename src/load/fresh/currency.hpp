@@ -5,9 +5,11 @@
 
 namespace incremental_load::load {
 
-// Whether a run would find nothing to do, but for the clock. It takes no lock that lasts, changes
-// nothing, and may be asked by anyone. None if the load cannot be planned, or a table stays locked.
-std::optional<bool> is_current(const LoadDefinition& definition, int64 patience_ms);
+// kCurrent: a run would find nothing to do, but for the clock. kBroken: it cannot be planned.
+enum class Currency { kCurrent, kBehind, kBroken, kLocked };
+
+// It takes no lock that lasts, changes nothing, and may be asked by anyone.
+Currency currency_of(const LoadDefinition& definition, int64 patience_ms);
 
 // True once the target, through the loads upstream, holds all that had committed before the call.
 bool wait_for(Oid target, int64 timeout_us);

@@ -12,8 +12,10 @@
 #include "pg/locks.hpp"
 
 extern "C" {
+#include <access/xact.h>
 #include <catalog/pg_inherits.h>
 #include <commands/trigger.h>
+#include <storage/proc.h>
 #include <utils/guc.h>
 }
 
@@ -22,8 +24,6 @@ namespace {
 
 // A trigger on a target may write a source again.
 constexpr int kMostRunsOfOneLoad = 100;
-// Whoever holds a source for longer is changing it, and will see to the load.
-constexpr int64 kPatienceMs = 100;
 
 // Those that this transaction has defined, or one that failed. They catch up at its commit.
 std::set<Oid> given_loads;
@@ -131,6 +131,8 @@ class Committer {
       }
     }
     check_constraints_at_once();
+    // It may have been made so after its writes.
+    XactReadOnly = false;
   }
 
   Oid next() const {
@@ -163,7 +165,14 @@ class Committer {
   // The command may have nothing to do with the load, so it does not fail with it.
   static void run_if_outdated(Oid target) {
     const std::optional<LoadDefinition> load = find_definition(target);
-    if (!load || is_current(*load, kPatienceMs).value_or(true)) return;
+    if (!load) return;
+    // Those who would look for a deadlock with us must find that we have given up.
+    const Currency currency = currency_of(*load, std::max(DeadlockTimeout / 2, 1));
+    if (currency == Currency::kLocked) {
+      pg::warning(describe(target) + " was not run at commit, because one of its tables is locked",
+                  "If this transaction has changed what its query means, call run.");
+    }
+    if (currency != Currency::kBehind) return;
     if (const auto error = try_to_run(target)) pg::warning(error->message(), error->hint());
   }
 
@@ -205,7 +214,7 @@ void after_commit(bool is_prepared) noexcept {
 
 void refuse_on_commit(const PlannedLoad& load, const reader::Obstacle& why) {
   throw pg::Error(ERRCODE_FEATURE_NOT_SUPPORTED, describe(load.target()) + " cannot have on_commit",
-                  "Use target_lag instead.",
+                  "Use target_lag instead. alter_load(..., reset => '{on_commit}') takes it away.",
                   "It is not incremental on each write: " + why.reason + ".");
 }
 
@@ -227,17 +236,23 @@ void begin_freshness(const LoadDefinition& definition) {
   const std::shared_ptr<const PlannedLoad> planned =
       cached_plan(definition, RunNotes::in(capture::find_bookmark(definition.target)).observations);
   const PlannedLoad& load = *planned;
-  if (load.as<ByRange>() != nullptr) refuse_on_commit(load, {"a range load tracks no source", {}});
   if (const reader::Obstacle* why = load.obstacle()) refuse_on_commit(load, *why);
-  for (const auto& [source, compared] : load.sources.compared) {
-    if (compared.what.when == reader::Compared::When::kAlways)
-      refuse_on_commit(load, compared.what.why);
-  }
+  require_writers_can_run(load);
   std::vector<Oid> sources;
   for (const auto& [channel, columns] : load.sources.interests) sources.push_back(channel.table);
   lock_out_writers(sources);
   // Writers may have passed it by so far.
   given_loads.insert(definition.target);
+}
+
+void require_writers_can_run(const PlannedLoad& load) {
+  if (!has_on_commit(load.definition) || load.definition.paused) return;
+  if (load.as<ByRange>() != nullptr) refuse_on_commit(load, {"a range load tracks no source", {}});
+  if (const auto* full = load.as<AlwaysFull>()) refuse_on_commit(load, full->why);
+  for (const auto& [source, compared] : load.sources.compared) {
+    if (compared.what.when == reader::Compared::When::kAlways)
+      refuse_on_commit(load, compared.what.why);
+  }
 }
 
 void check_constraints_at_once() {

@@ -5,7 +5,7 @@
 // run sees all earlier writers. They take those locks upstream first, and after all other locks.
 #pragma once
 
-#include "load/catalog/definition.hpp"
+#include "load/prepare/planned_load.hpp"
 
 namespace incremental_load::load {
 
@@ -17,6 +17,9 @@ void lock_out_committing_writers(Oid target);
 // For a definition that a user has given. From this commit on, no writer passes an on_commit load
 // by.
 void begin_freshness(const LoadDefinition& definition);
+
+// For each run. A load that has come to miss writes must fail, or it would fall behind in silence.
+void require_writers_can_run(const PlannedLoad& load);
 
 // Until the transaction ends.
 void check_constraints_at_once();

@@ -4,6 +4,7 @@
 #include "load/catalog/definition_rule.hpp"
 #include "load/catalog/stage_tables.hpp"
 #include "load/catalog/user_query.hpp"
+#include "load/fresh/on_commit.hpp"
 #include "load/prepare/rights.hpp"
 #include "load/range/refresh_range.hpp"
 #include "load/run/refresh_parts.hpp"
@@ -124,6 +125,7 @@ std::shared_ptr<const PlannedLoad> Run::plan(const LoadDefinition& definition) c
   std::shared_ptr<const PlannedLoad> load = cached_plan(
       definition, options_.reload ? Observations{} : last_notes_.observations, options_.cycles);
   require_rights(*load);
+  require_writers_can_run(*load);
   check_since(*load, options_);
   return load;
 }

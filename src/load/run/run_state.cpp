@@ -27,7 +27,11 @@ void RunState::apply(merge::Input staging, merge::Scope scope) {
   if (run_id == 0) run_id = merge::next_run_id();
   for (const pg::RowStore* set : scope.sets) result.driver_keys += set->size();
   merge::Mechanics mechanics = load.mechanics;
-  if (passes_thresholds) mechanics.max_inserts = mechanics.max_updates = mechanics.max_deletes = {};
+  if (passes_thresholds) {
+    mechanics.max_inserts.reset();
+    mechanics.max_updates.reset();
+    mechanics.max_deletes.reset();
+  }
   bool is_producing = false;
   staging.produce = [&, produce = staging.produce](const pg::RowConsumer& consume) {
     is_producing = true;
