@@ -3,8 +3,8 @@
 #include <chrono>
 #include <thread>
 
-#include "soak/workload.hpp"
 #include "soak/freshness.hpp"
+#include "soak/workload.hpp"
 #include "support/text.hpp"
 
 namespace incremental_load::soak {
@@ -90,7 +90,7 @@ std::string cancel_a_run(Connection& connection, Random& /*random*/) {
   connection.execute(
       "SELECT pg_cancel_backend(pid) FROM (SELECT pid FROM pg_stat_activity "
       "WHERE application_name = 'runner' AND backend_type = 'client backend' "
-"AND state = 'active' ORDER BY random() LIMIT 1) victim");
+      "AND state = 'active' ORDER BY random() LIMIT 1) victim");
   return "attempts to cancel";
 }
 
@@ -140,7 +140,10 @@ std::vector<Client> all_clients(double seconds) {
 
 const std::vector<std::string>& needed_counts() {
   static const std::vector<std::string> kNeeded = {
-      "write transactions", "serializable transactions", "incremental runs", "checks", "transfers under on_commit", "looks at on_commit targets", "waits for the worker", "backfills"};
+      "write transactions",        "serializable transactions",
+      "incremental runs",          "checks",
+      "transfers under on_commit", "looks at on_commit targets",
+      "waits for the worker",      "backfills"};
   return kNeeded;
 }
 

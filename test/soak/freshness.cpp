@@ -67,7 +67,8 @@ std::string look_at_targets(Connection& connection, Random& random) {
 }
 
 std::string read_own_write(Connection& connection, Random& /*random*/) {
-  const int64_t id = connection.execute("INSERT INTO posting DEFAULT VALUES RETURNING id").integer();
+  const int64_t id =
+      connection.execute("INSERT INTO posting DEFAULT VALUES RETURNING id").integer();
   if (connection.execute("SELECT incremental_load.wait_for('last_posting', '60 s')").text() != "t")
     throw std::runtime_error("the worker did not come");
   if (connection.execute("TABLE last_posting").integer() < id)
@@ -82,14 +83,16 @@ std::string refill(Connection& connection, Random& random) {
   run(connection, "refilled");
   require_fresh(connection, "refilled");
   connection.execute("COMMIT");
-  connection.execute(random.word({"TRUNCATE refilled", "UPDATE refilled SET city = 9 WHERE id % 50 = 0"}));
+  connection.execute(
+      random.word({"TRUNCATE refilled", "UPDATE refilled SET city = 9 WHERE id % 50 = 0"}));
   return "backfills";
 }
 
 std::string end_the_worker(Connection& connection, Random& random) {
-  connection.execute(fill("SELECT {0}(pid) FROM pg_stat_activity "
-                          "WHERE backend_type = 'incremental_load worker'",
-                          {random.word({"pg_cancel_backend", "pg_terminate_backend"})}));
+  connection.execute(
+      fill("SELECT {0}(pid) FROM pg_stat_activity "
+           "WHERE backend_type = 'incremental_load worker'",
+           {random.word({"pg_cancel_backend", "pg_terminate_backend"})}));
   return "attempts to stop the worker";
 }
 

@@ -5,11 +5,11 @@
 #include <stdexcept>
 
 #include "soak/flatness.hpp"
+#include "soak/freshness.hpp"
 #include "soak/server.hpp"
 #include "soak/turmoil.hpp"
 #include "soak/workload.hpp"
 #include "support/options.hpp"
-#include "soak/freshness.hpp"
 
 namespace incremental_load::soak {
 namespace {

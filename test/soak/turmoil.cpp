@@ -85,7 +85,8 @@ class Turmoil {
   void kill_something(bool is_whole_server) {
     const std::string chosen = random_.percent(50)
                                    ? "backend_type = 'incremental_load worker'"
-                                   : "backend_type = 'client backend' AND application_name IN ('runner', 'writer', 'filler')";
+                                   : "backend_type = 'client backend' AND application_name IN "
+                                     "('runner', 'writer', 'filler')";
     const std::vector<std::string> backends =
         Connection().execute("SELECT pid FROM pg_stat_activity WHERE " + chosen).column();
     ++era_;
