@@ -15,6 +15,6 @@ struct Alteration {
 };
 
 // The caller has called lock_definition().
-void alter_load(const LoadDefinition& old, const Alteration& request);
+void alter_load(const LoadDefinition& stored, const Alteration& request);
 
 }  // namespace incremental_load::load

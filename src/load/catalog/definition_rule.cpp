@@ -1,6 +1,8 @@
 #include "load/catalog/definition_rule.hpp"
 
 #include "pg/catalog/own_ddl.hpp"
+#include "pg/catalog/relation.hpp"
+#include "pg/values.hpp"
 #include "reader/nodes.hpp"
 
 extern "C" {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "load/catalog/definition.hpp"
+#include "pg/catalog/relation.hpp"
 
 namespace incremental_load::load {
 

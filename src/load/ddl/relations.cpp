@@ -1,6 +1,7 @@
 #include "load/ddl/relations.hpp"
 
 #include "pg/catalog/catalog_scan.hpp"
+#include "pg/catalog/relation.hpp"
 
 extern "C" {
 #include <catalog/dependency.h>

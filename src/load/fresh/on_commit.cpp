@@ -59,10 +59,10 @@ void lock_out_writers(const std::vector<Oid>& sources) {
 const Pipeline& pipeline_of_commits() {
   static auto& known = *new std::optional<Pipeline>;
   static uint64 generation = 0;
-  const FreshLoads loads = fresh_loads();
-  if (known && generation == loads.generation) return *known;
+  if (known && generation == fresh_loads().generation) return *known;
   known.reset();
   pg::require_matching_version();
+  const FreshLoads& loads = fresh_loads();
   std::vector<LoadDefinition> definitions;
   for (const Oid target : loads.on_commit) {
     if (auto definition = find_definition(target)) definitions.push_back(std::move(*definition));
