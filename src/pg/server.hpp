@@ -1,10 +1,12 @@
 // The server's headers that nearly every file needs, and the shims for PostgreSQL 15 to 18.
 #pragma once
 
-// The standard library comes first: port.h turns names such as snprintf into macros.
+// The standard library comes first: the server turns names such as snprintf and gettext into
+// macros.
 #include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <locale>
 #include <map>
 #include <memory>
 #include <optional>
