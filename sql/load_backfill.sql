@@ -21,10 +21,10 @@ BEGIN
     EXECUTE format('SELECT incremental_load.create_load(%L, %L, populate => false%s)',
                    target, query, ', ' || nullif(arguments, ''));
 END $$;
--- The transactions that wrote the target, and the most rows that one of them read.
+-- The transactions that wrote the target, and whether one of them read half as many rows as orders has.
 CREATE FUNCTION batches(name text) RETURNS text RETURN (
-    SELECT format('%s: %s batches, at most %s thousand rows read', name, count(*) FILTER (WHERE staged > 0),
-                  round(max(rows_read) / 1000.0))
+    SELECT format('%s: %s batches, %s', name, count(*) FILTER (WHERE staged > 0),
+                  CASE WHEN max(rows_read) < 10000 THEN 'each reads a part' ELSE 'one reads much' END)
     FROM incremental_load.runs WHERE target = name::regclass);
 
 SET client_min_messages = warning;

@@ -50,6 +50,8 @@ void require_flat_use(uint64_t seed, int runs) {
   connection.execute(R"(
       SET incremental_load.enable_full_fallback = off;
       SET incremental_load.max_runs = 5;
+      -- Rare sizes of change go on bringing new plans, so their cache must be full from the start.
+      SET incremental_load.plan_cache_size = '2MB';
       CREATE FUNCTION count_rows(relation regclass, OUT total bigint) LANGUAGE plpgsql
           AS 'BEGIN EXECUTE ''SELECT count(*) FROM '' || relation INTO total; END')");
   const std::vector<std::string> names = targets();
