@@ -4,6 +4,7 @@
 #include "load/ddl/relations.hpp"
 #include "load/ddl/target_ddl.hpp"
 #include "load/prepare/planned_load.hpp"
+#include "pg/locks.hpp"
 
 namespace incremental_load::load {
 namespace {
@@ -12,10 +13,29 @@ bool is_released(const LoadDefinition& load) {
   return load.query_text() != nullptr && binding_of(load.options) == Binding::kTable;
 }
 
+// A run takes its load and then the table. A transaction that has read the table may run the load
+// next. So neither order is safe, and we hold none while we wait for the other.
+void lock_with_readers(Oid table, const std::string& column) {
+  pg::take_locks_yielding([&] {
+    std::vector<pg::Lock> locks;
+    for (const Oid member : with_children(table)) {
+      const AttrNumber number = pg::call(get_attnum, member, column.c_str());
+      if (number <= 0) continue;
+      for (const LoadDefinition& load : loads_on(member, number)) {
+        pg::Lock& lock = locks.emplace_back(pg::Lock{{}, ExclusiveLock});
+        SET_LOCKTAG_OBJECT(lock.tag, MyDatabaseId, RelationRelationId, load.target, 0);
+        locks.push_back(pg::Lock::on_table(member, AccessExclusiveLock));
+      }
+    }
+    return locks;
+  });
+}
+
 }  // namespace
 
 void before_type_change(Oid table, const std::string& column,
                         const std::vector<std::string>& dropped) {
+  lock_with_readers(table, column);
   for (const Oid member : with_children(table)) {
     const AttrNumber number = pg::call(get_attnum, member, column.c_str());
     if (number <= 0) continue;
