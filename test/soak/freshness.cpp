@@ -78,7 +78,15 @@ std::string read_own_write(Connection& connection, Random& /*random*/) {
 
 // The first call ends a backfill that a kill has left unfinished.
 std::string refill(Connection& connection, Random& random) {
-  connection.execute("CALL incremental_load.backfill('refilled', 400)");
+  try {
+    connection.execute("CALL incremental_load.backfill('refilled', 400)");
+  } catch (const support::SqlError& error) {
+    // While the log is at its limit, every batch can lose changes.
+    if (error.sqlstate() != "55000" ||
+        std::string(error.what()).find("were discarded") == std::string::npos)
+      throw;
+    return "backfills that a full log kept starting over";
+  }
   connection.execute("BEGIN ISOLATION LEVEL REPEATABLE READ");
   run(connection, "refilled");
   require_fresh(connection, "refilled");
