@@ -31,37 +31,46 @@ std::string hand_written_merge() {
               {fill(columns, {""}), fill(columns, {"t."}), fill(columns, {"s."})});
 }
 
-}  // namespace
-
-void merge(Context& context) {
-  const int rows = std::max(300, static_cast<int>(1000000 * context.scale));
+// Each round has a new extract, in the given order.
+Measurement time_merges(int rows, const std::string& order) {
   support::Connection connection = connect_to_new("merge");
-  connection.execute("CREATE TABLE staging AS " + fill(kRows, {"1", to_string(rows)}));
+  connection.execute("CREATE UNLOGGED TABLE source AS " + fill(kRows, {"1", to_string(rows)}));
   for (const char* table : {"ours", "theirs"}) {
     connection.execute(
-        fill("CREATE TABLE {0} AS TABLE staging; ALTER TABLE {0} ADD PRIMARY KEY (id)", {table}));
+        fill("CREATE TABLE {0} AS TABLE source; ALTER TABLE {0} ADD PRIMARY KEY (id)", {table}));
   }
-
   std::vector<double> ours;
   std::vector<double> theirs;
-  for (int round = 0; round < 3; ++round) {
+  for (int round = 0; round < 2; ++round) {
     const int last_id = rows + round * (rows / 300);
     connection.execute(
-        fill("UPDATE staging SET amount = amount + 1 WHERE id % 300 = {0};"
-             "DELETE FROM staging WHERE id % 300 = 150 + {0}; INSERT INTO staging {1}",
+        fill("UPDATE source SET amount = amount + 1 WHERE id % 300 = {0};"
+             "DELETE FROM source WHERE id % 300 = 150 + {0}; INSERT INTO source {1};"
+             "CREATE TABLE staging AS TABLE source ORDER BY {2}",
              {to_string(round),
-              fill(kRows, {to_string(last_id + 1), to_string(last_id + rows / 300)})}));
-    connection.execute("VACUUM ANALYZE");
+              fill(kRows, {to_string(last_id + 1), to_string(last_id + rows / 300)}), order}));
+    connection.execute("VACUUM ANALYZE staging, ours, theirs");
     connection.execute("CHECKPOINT");
     theirs.push_back(milliseconds_of(connection, hand_written_merge()));
     ours.push_back(milliseconds_of(
         connection, "SELECT incremental_load.merge('staging', 'ours', on_missing => 'delete')"));
+    connection.execute("DROP TABLE staging");
   }
   require_same_rows(connection, "ours", "theirs");
-  context.report.add({fill("merge of a full extract of {0} rows, 1% changed", {to_string(rows)}),
-                      "a guarded MERGE and DELETE",
-                      Comparison::Ratio::kTimesFaster,
-                      {{"12 columns", median(ours), median(theirs)}}});
+  connection.execute("DROP TABLE source, ours, theirs");
+  return {"12 columns", median(ours), median(theirs)};
+}
+
+}  // namespace
+
+void merge(Context& context) {
+  const int rows = std::max(300, static_cast<int>(1000000 * context.scale));
+  for (const auto& [name, order] : {std::pair("key", "id"), std::pair("shuffled", "random()")}) {
+    context.report.add({fill("merge of {0} rows in {1} order, 1% changed", {to_string(rows), name}),
+                        "a guarded MERGE and DELETE",
+                        Comparison::Ratio::kTimesFaster,
+                        {time_merges(rows, order)}});
+  }
 }
 
 }  // namespace incremental_load::bench

@@ -183,30 +183,37 @@ void reload(Context& context) {
 
 // Each load has a twin with the same changes pending, which reloads. They take turns to go first.
 void large_run(Context& context) {
-  Shop shop("large", context.scale);
+  Shop shop("large", context.scale / 4);
   Connection& connection = shop.connection();
   for (const Query& query : context.queries) shop.create_load(query.name + "_twin", query);
   create_loads(shop, context);
-  std::map<std::string, std::vector<double>> times;
-  for (int round = 0; round < 4; ++round) {
-    connection.execute(shop.changes(0.3));
-    shop.settle();
-    for (const Query& query : context.queries) {
-      for (int turn = round; turn < round + 2; ++turn) {
-        const bool reloads = turn % 2 == 1;
-        const std::string target = query.name + (reloads ? "_twin" : "");
-        times[target].push_back(
-            milliseconds_of(connection, run_statement(target, reloads ? "reload => true" : "")));
+  for (const int percent : {3, 10, 30, 100}) {
+    std::map<std::string, std::vector<double>> times;
+    std::map<std::string, std::string> strategies;
+    for (int round = 0; round < 2; ++round) {
+      connection.execute(shop.changes(percent / 100.0));
+      shop.settle();
+      for (const Query& query : context.queries) {
+        for (int turn = round; turn < round + 2; ++turn) {
+          const bool reloads = turn % 2 == 1;
+          const std::string target = query.name + (reloads ? "_twin" : "");
+          const support::Stopwatch stopwatch;
+          strategies[target] =
+              connection.execute(run_statement(target, reloads ? "reload => true" : "")).text();
+          times[target].push_back(stopwatch.seconds() * 1000);
+        }
       }
     }
+    Comparison comparison{fill("A run after {0}% changed", {std::to_string(percent)}),
+                          "reload => true", Ratio::kTimesTheirTime};
+    for (const Query& query : context.queries) {
+      require_same_rows(connection, query.name, query.name + "_twin");
+      comparison.measurements.push_back({query.name, median(times[query.name]),
+                                         median(times[query.name + "_twin"]),
+                                         strategies[query.name]});
+    }
+    context.report.add(comparison);
   }
-  Comparison comparison{"A run after 30% changed", "reload => true", Ratio::kTimesTheirTime};
-  for (const Query& query : context.queries) {
-    require_same_rows(connection, query.name, query.name + "_twin");
-    comparison.measurements.push_back(
-        {query.name, median(times[query.name]), median(times[query.name + "_twin"])});
-  }
-  context.report.add(comparison);
 }
 
 void chart(Context& context) {
