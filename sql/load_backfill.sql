@@ -88,6 +88,19 @@ ROLLBACK;
 CALL incremental_load.backfill('twice', 2000);
 SELECT step('twice');
 
+-- Rows that the target refuses are set aside in whichever batch they come, and tried again.
+CREATE TABLE choosy (id int PRIMARY KEY CONSTRAINT fussy CHECK (id % 1000 <> 7), amount int);
+SELECT strategy FROM incremental_load.create_load('choosy', 'SELECT id, amount FROM orders',
+                                                  on_bad_row => 'reject', populate => false);
+CALL incremental_load.backfill('choosy', 2000);
+SELECT batches('choosy'), (SELECT count(*) FROM choosy) = count(*) FILTER (WHERE id % 1000 <> 7),
+       (SELECT count(*) FROM incremental_load.rejects WHERE target = 'choosy'::regclass),
+       count(*) FILTER (WHERE id % 1000 = 7)
+FROM orders;
+ALTER TABLE choosy DROP CONSTRAINT fussy;
+INSERT INTO kept VALUES ('choosy', 'SELECT id, amount FROM orders');
+SELECT step('choosy');
+
 BEGIN;
 CALL incremental_load.backfill('twice');
 ROLLBACK;

@@ -155,8 +155,7 @@ UPDATE reading SET units = 77 WHERE id = 6002;
 SELECT step('distinct_by_name');
 UPDATE meter SET name = 'meter 3' WHERE id = 3;
 SELECT count(step(target)) FROM kept;
--- The oldest row goes, which moves every running result after it. Two windows in different orders
--- then each pass over those rows.
+-- The oldest row goes, which moves every running result after it.
 DELETE FROM reading WHERE id = 1;
 SELECT costly();
 

@@ -35,6 +35,7 @@ std::optional<Bookmark> read_bookmark(SubscriberId subscriber, Sees sees) {
         if (bookmark.facts.erase(kMissedWrites) > 0) bookmark.spoiled = kTrackingBeganLate;
         if (const auto reason = bookmark.facts.extract(kSpoiled))
           bookmark.spoiled = reason.mapped();
+        bookmark.address = row.tuple()->t_self;
         bookmark.notes = pg::options_from_jsonb(row.get("notes"));
         bookmark.advanced_at = std::max(DatumGetTimestampTz(row.get("advanced_at")),
                                         time_awaiting_commit(subscriber).value_or(DT_NOBEGIN));
@@ -61,18 +62,29 @@ std::optional<Position> earliest_position(SubscriberId subscriber) {
   return position;
 }
 
-void store_bookmark(SubscriberId subscriber, const Bookmark& bookmark) {
-  pg::Options facts(bookmark.facts.begin(), bookmark.facts.end());
-  if (bookmark.spoiled) facts[kSpoiled] = *bookmark.spoiled;
-  const pg::OwnTable::Assignments values = {
+void store_bookmark(SubscriberId subscriber, const Bookmark& bookmark, const Bookmark* stored) {
+  pg::OwnTable::Assignments values = {
       {"reader", Int64GetDatum(subscriber)},
       {"position", bookmark.position.to_datum()},
       {"window_start",
        bookmark.window_start ? pg::Value(bookmark.window_start->to_datum()) : std::nullopt},
-      {"facts", pg::options_to_jsonb(facts)},
-      {"notes", pg::options_to_jsonb(bookmark.notes)},
       {"advanced_at", TimestampTzGetDatum(bookmark.advanced_at)}};
-  pg::OwnTable("bookmark", RowExclusiveLock).upsert(of_subscriber(subscriber), values);
+  const pg::OwnTable bookmarks("bookmark", RowExclusiveLock);
+  bool is_done = false;
+  // The facts are long, and would be compressed anew.
+  if (stored != nullptr && stored->facts == bookmark.facts && stored->notes == bookmark.notes &&
+      !stored->spoiled && !bookmark.spoiled) {
+    bookmarks.scan(of_subscriber(subscriber), [&](const pg::OwnTable::Row& row) {
+      is_done = memcmp(&row.tuple()->t_self, &stored->address, sizeof(ItemPointerData)) == 0;
+      if (is_done) bookmarks.update(row, values);
+    });
+  }
+  if (is_done) return;
+  pg::Options facts(bookmark.facts.begin(), bookmark.facts.end());
+  if (bookmark.spoiled) facts[kSpoiled] = *bookmark.spoiled;
+  values.insert(values.end(), {{"facts", pg::options_to_jsonb(facts)},
+                               {"notes", pg::options_to_jsonb(bookmark.notes)}});
+  bookmarks.upsert(of_subscriber(subscriber), values);
 }
 
 void forget_subscriber(SubscriberId subscriber) {

@@ -24,6 +24,8 @@ struct Bookmark {
   pg::Options notes = {};
   // All that had committed by then is passed.
   TimestampTz advanced_at = 0;
+  // Of its row, when it was found.
+  ItemPointerData address = {};
 };
 
 inline constexpr const char* kTrackingBeganLate =
@@ -35,7 +37,9 @@ std::optional<Bookmark> find_visible_bookmark(SubscriberId subscriber);
 // The oldest position whose later entries the subscriber may still ask for.
 std::optional<Position> earliest_position(SubscriberId subscriber);
 
-void store_bookmark(SubscriberId subscriber, const Bookmark& bookmark);
+// `stored` is the one that was found before, if the caller has it as it was.
+void store_bookmark(SubscriberId subscriber, const Bookmark& bookmark,
+                    const Bookmark* stored = nullptr);
 
 // Removes the bookmark and the subscriptions, and with them triggers that nobody else needs.
 void forget_subscriber(SubscriberId subscriber);

@@ -287,7 +287,7 @@ void ChangeWindow::commit(pg::Options notes, bool keep_window) {
     return keep_log_within_limit(0);
   }
   next.position.own_xid = current_full_xid();
-  store_bookmark(subscriber_, next);
+  store_bookmark(subscriber_, next, bookmark_ ? &*bookmark_ : nullptr);
 
   int64 pruned_bytes = 0;
   OpenWindow open{range_.from, {}};

@@ -87,8 +87,7 @@ struct TableStates {
     storage += std::to_string(relation->rd_rel->relfilenode) + " ";
     is_unlogged |= relation->rd_rel->relpersistence == RELPERSISTENCE_UNLOGGED;
     is_foreign |= relation->rd_rel->relkind == RELKIND_FOREIGN_TABLE;
-    const std::optional<TriggerState> on_rows = find_trigger(table, channel);
-    const std::optional<TriggerState> on_truncate = find_truncate_trigger(table);
+    const auto [on_rows, on_truncate] = find_triggers(table, channel);
     if (on_rows) triggers += std::to_string(on_rows->id) + ":" + on_rows->version + " ";
     is_disabled |= (on_rows && on_rows->enabled == TRIGGER_DISABLED) ||
                    (on_truncate && on_truncate->enabled == TRIGGER_DISABLED);
@@ -192,8 +191,9 @@ std::optional<std::string> Observation::any_change_of_layout(const pg::OptionMap
 }
 
 uint64 layout_mark(Oid table, Channel channel) {
-  return mark_of(pg::OpenRelation(table, AccessShareLock), find_trigger(table, channel),
-                 find_truncate_trigger(table));
+  const pg::OpenRelation relation(table, AccessShareLock);
+  const auto [on_rows, on_truncate] = find_triggers(table, channel);
+  return mark_of(relation, on_rows, on_truncate);
 }
 
 Fact channels_fact(const std::vector<Channel>& channels) {

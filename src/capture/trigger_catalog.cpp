@@ -6,7 +6,6 @@
 
 extern "C" {
 #include <access/xact.h>
-#include <catalog/pg_inherits.h>
 #include <catalog/pg_proc.h>
 #include <catalog/pg_trigger.h>
 #include <commands/trigger.h>
@@ -88,21 +87,31 @@ void let_fire_always(Oid table, const std::optional<TriggerState>& trigger) {
   });
 }
 
-// In the order of their OIDs.
+// Adds the trigger if it is one of the kind, so that they stay in the order of their OIDs.
+void note_trigger(HeapTuple tuple, Oid function, int type, std::vector<TriggerState>& triggers) {
+  const FormData_pg_trigger& form = form_of(tuple);
+  if (form.tgfoid != function || !fires_every_time(tuple, type)) return;
+  const Oid origin = form.tgparentid == InvalidOid ? form.tgrelid : trigger_origin(form.tgparentid);
+  triggers.insert(
+      std::ranges::upper_bound(triggers, form.oid, {}, &TriggerState::id),
+      {form.oid, NameStr(form.tgname), origin, form.tgenabled, version_of(tuple),
+       HeapTupleHeaderGetXmin(tuple->t_data), HeapTupleHeaderGetRawXmin(tuple->t_data)});
+}
+
+void scan_triggers(Oid table, const pg::CatalogVisitor& visit) {
+  pg::scan_catalog(TriggerRelationId, TriggerRelidNameIndexId, Anum_pg_trigger_tgrelid, table,
+                   visit);
+}
+
 std::vector<TriggerState> triggers_calling(Oid function, int type, Oid table) {
   std::vector<TriggerState> triggers;
-  pg::scan_catalog(TriggerRelationId, TriggerRelidNameIndexId, Anum_pg_trigger_tgrelid, table,
-                   [&](HeapTuple tuple) {
-                     const FormData_pg_trigger& form = form_of(tuple);
-                     if (form.tgfoid != function || !fires_every_time(tuple, type)) return;
-                     const Oid origin =
-                         form.tgparentid == InvalidOid ? table : trigger_origin(form.tgparentid);
-                     triggers.push_back({form.oid, NameStr(form.tgname), origin, form.tgenabled,
-                                         version_of(tuple), HeapTupleHeaderGetXmin(tuple->t_data),
-                                         HeapTupleHeaderGetRawXmin(tuple->t_data)});
-                   });
-  std::ranges::sort(triggers, {}, &TriggerState::id);
+  scan_triggers(table, [&](HeapTuple tuple) { note_trigger(tuple, function, type, triggers); });
   return triggers;
+}
+
+std::optional<TriggerState> first_from(Oid origin, std::vector<TriggerState> triggers) {
+  const auto found = std::ranges::find(triggers, origin, &TriggerState::origin);
+  return found == triggers.end() ? std::nullopt : std::optional(std::move(*found));
 }
 
 bool has_own_rows(Oid table) { return pg::call(get_rel_relkind, table) == RELKIND_RELATION; }
@@ -131,29 +140,47 @@ std::vector<TriggerState> triggers_on(Oid table, ChannelKind kind) {
 }
 
 std::optional<TriggerState> find_truncate_trigger(Oid table) {
-  std::vector<TriggerState> all =
-      triggers_calling(trigger_function(kTruncateFunction), kBeforeTruncate, table);
-  return all.empty() ? std::nullopt : std::optional(std::move(all.front()));
+  return first_from(table,
+                    triggers_calling(trigger_function(kTruncateFunction), kBeforeTruncate, table));
 }
 
 std::optional<TriggerState> find_trigger(Oid table, Channel channel) {
-  for (TriggerState& trigger : triggers_on(table, channel.kind)) {
-    if (trigger.origin == channel.table) return std::move(trigger);
-  }
-  return std::nullopt;
+  return first_from(channel.table, triggers_on(table, channel.kind));
+}
+
+ChannelTriggers find_triggers(Oid table, Channel channel) {
+  const Oid row_function = trigger_function(channel.kind);
+  const Oid truncate_function = trigger_function(kTruncateFunction);
+  std::vector<TriggerState> on_rows;
+  std::vector<TriggerState> on_truncate;
+  scan_triggers(table, [&](HeapTuple tuple) {
+    note_trigger(tuple, row_function, kEachRow, on_rows);
+    note_trigger(tuple, truncate_function, kBeforeTruncate, on_truncate);
+  });
+  return {first_from(channel.table, std::move(on_rows)), first_from(table, std::move(on_truncate))};
+}
+
+std::optional<Oid> only_watching_trigger(Oid table) {
+  const pg::OpenRelation relation(table, AccessShareLock);
+  const TriggerDesc* all = relation->trigdesc;
+  if (all == nullptr || relation->rd_rel->relhassubclass || relation->rd_rel->relispartition)
+    return std::nullopt;
+  const std::span triggers(all->triggers, all->numtriggers);
+  const Oid function = trigger_function(ChannelKind::kTarget);
+  if (std::ranges::count(triggers, function, &Trigger::tgfoid) != 1) return std::nullopt;
+  return std::ranges::find(triggers, function, &Trigger::tgfoid)->tgoid;
 }
 
 std::vector<Oid> channel_tables(Channel channel) {
   const pg::OpenRelation table(channel.table, AccessShareLock);
   if (table->rd_rel->relkind != RELKIND_PARTITIONED_TABLE) return {channel.table};
-  return pg::oids(pg::call(find_all_inheritors, channel.table, AccessShareLock, nullptr));
+  return pg::with_descendants(channel.table);
 }
 
 bool trigger_is_set(Channel channel) {
   return std::ranges::all_of(channel_tables(channel), [&](Oid table) {
-    const std::optional<TriggerState> trigger = find_trigger(table, channel);
-    if (trigger ? misses_replicated_writes(*trigger) : table == channel.table) return false;
-    const std::optional<TriggerState> on_truncate = find_truncate_trigger(table);
+    const auto [on_rows, on_truncate] = find_triggers(table, channel);
+    if (on_rows ? misses_replicated_writes(*on_rows) : table == channel.table) return false;
     return on_truncate ? !misses_replicated_writes(*on_truncate) : !has_own_rows(table);
   });
 }

@@ -30,6 +30,15 @@ Oid trigger_origin(Oid trigger);
 // such triggers from the server.
 std::optional<TriggerState> find_truncate_trigger(Oid table);
 
+// Both, from one reading of the catalog.
+struct ChannelTriggers {
+  std::optional<TriggerState> on_rows;
+  std::optional<TriggerState> on_truncate;
+};
+ChannelTriggers find_triggers(Oid table, Channel channel);
+// From the server's cache. None unless the table stands alone, and has just one such trigger.
+std::optional<Oid> only_watching_trigger(Oid table);
+
 // The table, and its partitions at all levels, each locked against being rewritten.
 std::vector<Oid> channel_tables(Channel channel);
 

@@ -52,6 +52,7 @@ Counts apply(const Request& request) {
   InsertHandler insert;
   if (reconciliation.only_inserts()) insert = std::bind_front(&ChangeSet::add_insert, &changes);
   changes.is_in_order = reconciliation.run(std::bind_front(&ChangeSet::add, &changes), insert);
+  if (reconciliation.counts().not_found > 0) return reconciliation.counts();
   check_counts(request, reconciliation.target(), reconciliation.counts());
   if (changes.stores().size() > 0) write_changes(request, reconciliation, changes);
   reconciliation.rejects().save();

@@ -31,6 +31,9 @@ struct Scope {
   bool staging_may_exceed = false;
   // With covers_staged_keys: the caller has found no target row in the scope, of any version.
   bool is_empty = false;
+  // For a bag that takes its rows without casts: staging has only the rows that came, and these
+  // went. They have staging's columns, and lie in the scope. Null stands for none.
+  std::optional<const pg::RowStore*> went = {};
 };
 
 // A row as it was before or is after a write, in the order of the staging columns and in the
@@ -76,6 +79,8 @@ struct Counts {
   int64 rejected = 0;
   // Missing rows that stay, because a rejected row may be any of them.
   int64 spared = 0;
+  // Rows of Scope::went that the target lacks. Nothing is written then.
+  int64 not_found = 0;
 
   Counts& operator+=(const Counts& other);
 };

@@ -3,7 +3,7 @@
 #include "pg/catalog/citus.hpp"
 
 extern "C" {
-#include <catalog/pg_inherits.h>
+#include <catalog/pg_am.h>
 }
 
 namespace incremental_load::merge {
@@ -11,8 +11,7 @@ namespace incremental_load::merge {
 Target::Target(Oid table)
     : table_(table, AccessShareLock), sql_name_(pg::sql_name(table)), tables_{table} {
   if (table_->rd_rel->relhassubclass) {
-    tables_ =
-        pg::oids(pg::call([&] { return find_all_inheritors(table, AccessShareLock, nullptr); }));
+    tables_ = pg::with_descendants(table);
   }
   const std::set<Oid> distributed = pg::distributed_tables();
   for (const Oid part : tables_) {
@@ -37,6 +36,12 @@ Target::Target(Oid table)
     pages_ += size.pages;
     estimated_rows_ += size.rows;
   }
+}
+
+bool Target::is_plain() const {
+  const FormData_pg_class& form = *table_->rd_rel;
+  return tables_.size() == 1 && form.relkind == RELKIND_RELATION &&
+         form.relam == HEAP_TABLE_AM_OID && !form.relrowsecurity;
 }
 
 }  // namespace incremental_load::merge

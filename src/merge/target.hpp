@@ -15,6 +15,8 @@ class Target {
   const std::string& sql_name() const { return sql_name_; }
   // Itself, and its partitions or inheritance children.
   const std::vector<Oid>& tables() const { return tables_; }
+  // A heap without partitions, children or policies: no statement is needed to reach its rows.
+  bool is_plain() const;
   // As they are now, whatever the statistics say.
   uint64 pages() const { return pages_; }
   double estimated_rows() const { return estimated_rows_; }

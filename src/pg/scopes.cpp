@@ -108,6 +108,19 @@ SnapshotScope::SnapshotScope() : pop_(PopActiveSnapshot) {
   call([] { PushCopiedSnapshot(GetTransactionSnapshot()); });
 }
 
+Snapshot register_statement_snapshot() {
+  return call([] {
+    // A parallel query has one snapshot only.
+    if (IsInParallelMode()) return RegisterSnapshot(GetActiveSnapshot());
+    CommandCounterIncrement();
+    PushCopiedSnapshot(GetActiveSnapshot());
+    UpdateActiveSnapshotCommandId();
+    Snapshot with_own_writes = RegisterSnapshot(GetActiveSnapshot());
+    PopActiveSnapshot();
+    return with_own_writes;
+  });
+}
+
 std::optional<Error> try_subtransaction(const std::function<void()>& body) {
   const Subtransaction subtransaction;
   try {

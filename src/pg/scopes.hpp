@@ -21,6 +21,18 @@ class MemoryScope {
   int exceptions_at_start_ = std::uncaught_exceptions();
 };
 
+// Makes a memory context current until the end of the scope.
+class InContext {
+ public:
+  explicit InContext(MemoryContext context) : outer_(MemoryContextSwitchTo(context)) {}
+  InContext(const InContext&) = delete;
+  InContext& operator=(const InContext&) = delete;
+  ~InContext() { MemoryContextSwitchTo(outer_); }
+
+ private:
+  MemoryContext outer_;
+};
+
 // Settings that hold until the end of the scope.
 class SettingsScope {
  public:
@@ -61,6 +73,9 @@ class SnapshotScope {
  private:
   OnSuccess pop_;
 };
+
+// The active snapshot, with this transaction's earlier writes. The caller unregisters it.
+Snapshot register_statement_snapshot();
 
 // Runs the body in a subtransaction. If it throws an Error, undoes its work and returns that
 // error; operational errors are thrown on. Server resources must not outlive the body.

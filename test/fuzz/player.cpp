@@ -26,7 +26,8 @@ constexpr const char* kStagesHaveIndex = R"(
     SELECT relhasindex FROM stage WHERE row_count(oid) > 1)";
 
 constexpr const char* kConvertsNames =
-    "SELECT count(*) FROM incremental_load.explain('target') WHERE reason ~ 'the query converts '";
+    "SELECT count(*) FROM incremental_load.explain('target') "
+    "WHERE reason ~ 'the query (converts |uses stable function reg[a-z]+out[(])'";
 
 bool contains(const std::string& text, const char* part) {
   return text.find(part) != std::string::npos;

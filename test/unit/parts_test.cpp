@@ -33,6 +33,28 @@ bool is_in_slice(const Row& row, const plan::Refresh& refresh, const MemoryEvalu
   return refresh.is_everything;
 }
 
+using Staging = plan::Refresh::Staging;
+
+Rows rows_that_stay(Rows rows, const Rows& staged, const plan::Part& part,
+                    const plan::Refresh& refresh, const MemoryEvaluator& evaluator) {
+  if (refresh.staging_kind == Staging::kSigned) {
+    const Rows went = refresh.went ? evaluator.rows_of(refresh.went) : Rows{};
+    EXPECT_EQ(to_text(minus(went, rows)), to_text(Rows{})) << "These went, and were not there";
+    for (const Row& row : went) EXPECT_TRUE(is_in_slice(row, refresh, evaluator));
+    return minus(rows, went);
+  }
+  const auto is_replaced = [&](const Row& row) {
+    return refresh.staging_kind == Staging::kSlicesAndMore &&
+           std::ranges::any_of(staged, [&](const Row& other) {
+             return matches(values_at(row, part.key.value()), values_at(other, part.key.value()));
+           });
+  };
+  std::erase_if(rows, [&](const Row& row) {
+    return is_in_slice(row, refresh, evaluator) || is_replaced(row);
+  });
+  return rows;
+}
+
 template <typename Kind>
 bool has_part_kept_as(const plan::Parts& parts) {
   return std::ranges::any_of(
@@ -75,10 +97,11 @@ struct PartsCheck {
     const plan::Refresh refresh = plan::refresh_changes(part, {}, evaluator);
     incremental.count(!refresh.recomputes);
     Rows rows = evaluator.rows_of(part.stage);
-    std::erase_if(rows, [&](const Row& row) { return is_in_slice(row, refresh, evaluator); });
-    for (const plan::Relation& staging : refresh.staging) {
-      rows = plus(std::move(rows), evaluator.rows_of(staging));
-    }
+    Rows staged;
+    for (const plan::Relation& staging : refresh.staging)
+      staged = plus(std::move(staged), evaluator.rows_of(staging));
+    rows = plus(rows_that_stay(std::move(rows), staged, part, refresh, evaluator), staged);
+    by_signs.count(refresh.staging_kind == Staging::kSigned);
     if (part.key) {
       EXPECT_EQ(groups_of(rows, *part.key).size(), rows.size())
           << "A key repeats: " << to_text(rows);
@@ -92,6 +115,7 @@ struct PartsCheck {
   Share totalled;
   Share sequenced;
   Share incremental;
+  Share by_signs;
 };
 
 using PartsOf = testing::TestWithParam<Shape>;
@@ -123,6 +147,7 @@ TEST(PartsOfCompositions, KeepTheTargetEqualToItsQuery) {
   EXPECT_GE(check.staged.percent(), 40);
   EXPECT_GE(check.totalled.percent(), 25);
   EXPECT_GE(check.incremental.percent(), 60);
+  EXPECT_GE(check.by_signs.percent(), 3);
 }
 
 }  // namespace

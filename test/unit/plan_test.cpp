@@ -113,8 +113,9 @@ TEST(Keys, PaddingMakesAColumnNullable) {
 TEST(Drivers, AJoinMeetsTheOtherSidesOldRowsToo) {
   const Table a("a");
   const Table b("b");
-  const Parts parts =
-      planned({join_all({a.op, b.op}, {equals(a.k, b.id)}), {a.id, b.x}}, Positions{0});
+  Parts parts = planned({join_all({a.op, b.op}, {equals(a.k, b.id)}), {a.id, b.x}}, Positions{0});
+  // Or its signed change would be taken.
+  parts.back().drivers_are_a_key = false;
   EXPECT_THAT(RecordingEvaluator(parts.back(), {a.source, b.source}).sql(), HasSubstr(" < 0)"));
   EXPECT_THAT(RecordingEvaluator(parts.back(), {b.source}).sql(), Not(HasSubstr(" < 0)")));
 }

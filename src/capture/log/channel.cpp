@@ -19,7 +19,7 @@ std::vector<Member> members_of(Oid source, bool with_children) {
   if (pg::call(get_rel_relkind, source) == RELKIND_PARTITIONED_TABLE) {
     if (!with_children) return {};
   } else if (with_children && pg::call(has_subclass, source)) {
-    family = pg::oids(pg::call(find_all_inheritors, source, AccessShareLock, nullptr));
+    family = pg::with_descendants(source);
   }
   std::vector<Member> members;
   for (const Oid table : family) {

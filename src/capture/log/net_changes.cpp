@@ -10,9 +10,6 @@ extern "C" {
 namespace incremental_load::capture {
 namespace {
 
-constexpr size_t kBytesPerMapEntry = 80;
-constexpr size_t kShares = 16;
-
 // A column can change to such a type, and back, without a rewrite of its table.
 bool is_stored_alike(Oid logged, Oid wanted) {
   return logged == wanted || pg::call([&] {
@@ -57,7 +54,6 @@ void NetChanges::read_entry(std::string_view data, Channel channel,
                         " were logged with other columns than it has now",
                     "Recompute in full.");
   }
-  std::string body;
   while (images.next()) {
     if (void_stays.contains(images.stay())) continue;
     if (!void_stays.empty() && !OidIsValid(images.stay())) {
@@ -66,77 +62,48 @@ void NetChanges::read_entry(std::string_view data, Channel channel,
                           " were logged without their partitions",
                       "Recompute in full.");
     }
-    body.clear();
+    body_.clear();
     for (const size_t place : places) {
       const Field& field = images.fields()[place];
       const bool is_elsewhere = field.value.empty() && !field.pointer.empty();
       const std::string_view value = is_elsewhere ? large_values.find(field.pointer) : field.value;
-      body += static_cast<char>(value.empty() ? Form::kNull : Form::kValue);
-      body += value;
+      body_ += static_cast<char>(value.empty() ? Form::kNull : Form::kValue);
+      body_ += value;
     }
-    count(body, images.added());
+    count(images.added());
   }
-  keep_to_work_mem();
 }
 
 void NetChanges::add(const Datum* values, const bool* nulls, bool added) {
-  pg::MemoryScope row_memory;
-  std::string body;
+  body_.clear();
   for (size_t i = 0; i < columns_.size(); ++i) {
-    body += static_cast<char>(nulls[i] ? Form::kNull : Form::kValue);
+    body_ += static_cast<char>(nulls[i] ? Form::kNull : Form::kValue);
     if (nulls[i]) continue;
     const Storage& column = columns_[i];
     Datum value = values[i];
     if (column.length == -1)
       value = pg::call([&] { return PointerGetDatum(PG_DETOAST_DATUM(value)); });
     Datum scratch = 0;
-    body += stored_bytes(value, column.length, column.by_value, scratch);
+    body_ += stored_bytes(value, column.length, column.by_value, scratch);
+    if (value != values[i]) pg::call(pfree, DatumGetPointer(value));
   }
-  count(body, added);
+  count(added);
 }
 
-void NetChanges::count(const std::string& body, bool added) {
-  if (pass_ && !pass_->takes(body)) return;
-  const auto [row, is_new] = counts_.try_emplace(body, 0);
-  row->second += added ? 1 : -1;
-  if (is_new) bytes_ += body.size() + kBytesPerMapEntry;
-  if (row->second == 0) {
-    bytes_ -= body.size() + kBytesPerMapEntry;
-    counts_.erase(row);
+void NetChanges::count(bool added) {
+  if (std::exchange(holds_removed_, !added)) {
+    if (added && body_ == removed_) return;
+    tally_.add(removed_, -1);
   }
-  // Not between the two images of an update, which may cancel.
-  if (added) keep_to_work_mem();
-}
-
-bool NetChanges::Pass::takes(const std::string& body) const {
-  const size_t share = std::hash<std::string>{}(body) % kShares;
-  return share >= first && share < end;
-}
-
-void NetChanges::keep_to_work_mem() {
-  if (bytes_ <= static_cast<size_t>(work_mem) * 1024) return;
-  if (!pass_ || pass_->end - pass_->first == 1) return finish();
-  pass_->end -= (pass_->end - pass_->first) / 2;
-  std::erase_if(counts_, [this](const auto& row) { return !pass_->takes(row.first); });
-  bytes_ = 0;
-  for (const auto& [body, count] : counts_) bytes_ += body.size() + kBytesPerMapEntry;
-}
-
-void NetChanges::cancel_in_passes(const std::function<void()>& feed) {
-  for (pass_ = {0, kShares}; pass_->first < kShares;) {
-    feed();
-    finish();
-    pass_ = {pass_->end, std::min(2 * pass_->end - pass_->first, kShares)};
-  }
-  pass_.reset();
+  added ? tally_.add(body_, 1) : std::swap(body_, removed_);
 }
 
 void NetChanges::finish() {
+  if (std::exchange(holds_removed_, false)) tally_.add(removed_, -1);
   std::vector<Datum> values(columns_.size());
   const auto nulls = std::make_unique<bool[]>(columns_.size());
   pg::MemoryScope row_memory;
-  for (const auto& [image, count] : counts_) {
-    std::string_view body = image;
+  tally_.drain([&](std::string_view body, int64 count) {
     for (size_t i = 0; i < columns_.size(); ++i) {
       Field field;
       take_field(body, columns_[i].length, field);
@@ -148,9 +115,7 @@ void NetChanges::finish() {
       consume_(values.data(), nulls.get(), count > 0);
     }
     row_memory.reset();
-  }
-  counts_.clear();
-  bytes_ = 0;
+  });
 }
 
 }  // namespace incremental_load::capture

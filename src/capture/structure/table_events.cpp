@@ -56,7 +56,7 @@ Memberships memberships_of(Oid table) {
 
 // Those of the table and its partitions in the channels of the tables above it.
 Memberships memberships_under(Oid table, LOCKMODE lock) {
-  const std::vector<Oid> family = pg::oids(pg::call(find_all_inheritors, table, lock, nullptr));
+  const std::vector<Oid> family = pg::with_descendants(table, lock);
   Memberships found;
   for (const Oid each : family) {
     std::ranges::copy_if(memberships_of(each), std::back_inserter(found),
@@ -163,7 +163,7 @@ void note_truncation(Oid table) {
 
 void note_rewrite(Oid table, const char* column) {
   std::set<Channel> channels;
-  for (const Oid each : pg::oids(pg::call(find_all_inheritors, table, NoLock, nullptr))) {
+  for (const Oid each : pg::with_descendants(table, NoLock)) {
     for (const Membership& member : memberships_of(each)) channels.insert(member.channel);
   }
   for (const Channel channel : channels) {

@@ -218,6 +218,7 @@ void distrust_writes_until_truncated(Relation table) {
 }
 
 std::set<Oid> watching_triggers(Oid target) {
+  if (const std::optional<Oid> only = only_watching_trigger(target)) return {*only};
   std::set<Oid> triggers;
   for (const Member& member : members_of(target)) {
     const Channel channel{member.channel.table, ChannelKind::kTarget};

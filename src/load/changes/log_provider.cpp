@@ -154,16 +154,12 @@ void LogProvider::feed(const std::vector<size_t>& attributes,
   const std::vector<pg::TableColumn> columns =
       columns_at(pg::columns_of(table_.origin.relation), attributes);
   capture::NetChanges net(columns, std::move(consume));
-  const auto add_everything = [&] {
-    for (const auto& [member, void_stays] : logged_) {
-      std::vector<AttrNumber> numbers;
-      for (const size_t position : attributes) numbers.push_back(member->numbers[position]);
-      net.read(member->channel, window_.range(), numbers, void_stays);
-    }
-    for (const Oid table : new_tables_) add_all_rows(table, columns, net);
-  };
-  if (has_copies_) return net.cancel_in_passes(add_everything);
-  add_everything();
+  for (const auto& [member, void_stays] : logged_) {
+    std::vector<AttrNumber> numbers;
+    for (const size_t position : attributes) numbers.push_back(member->numbers[position]);
+    net.read(member->channel, window_.range(), numbers, void_stays);
+  }
+  for (const Oid table : new_tables_) add_all_rows(table, columns, net);
   net.finish();
 }
 

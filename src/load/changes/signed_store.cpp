@@ -24,7 +24,7 @@ std::vector<pg::TableColumn> columns_at(const std::vector<pg::TableColumn>& colu
 void SignedWriter::operator()(const Datum* values, const bool* nulls, bool added) {
   std::copy_n(values, values_.size() - 1, values_.begin());
   std::copy_n(nulls, values_.size() - 1, nulls_.begin());
-  values_.back() = Int32GetDatum(added ? 1 : -1);
+  values_.back() = Int32GetDatum(added ? 1 : went_);
   rows_->add(values_.data(), reinterpret_cast<const bool*>(nulls_.data()));
 }
 

@@ -109,7 +109,7 @@ void after_alter(const AlterTableStmt& statement) {
     const Oid partition = named_relation(partition_command(*command).name);
     if (!OidIsValid(partition)) continue;
     attaches ? capture::note_arrival(partition)
-             : capture::drop_idle_truncate_triggers(with_children(partition));
+             : capture::drop_idle_truncate_triggers(pg::with_descendants(partition, NoLock));
   }
   if (!retyped.empty()) after_type_change(table, retyped);
 }

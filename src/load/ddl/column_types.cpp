@@ -18,7 +18,7 @@ bool is_released(const LoadDefinition& load) {
 void lock_with_readers(Oid table, const std::string& column) {
   pg::take_locks_yielding([&] {
     std::vector<pg::Lock> locks;
-    for (const Oid member : with_children(table)) {
+    for (const Oid member : pg::with_descendants(table, NoLock)) {
       const AttrNumber number = pg::call(get_attnum, member, column.c_str());
       if (number <= 0) continue;
       for (const LoadDefinition& load : loads_on(member, number)) {
@@ -36,7 +36,7 @@ void lock_with_readers(Oid table, const std::string& column) {
 void before_type_change(Oid table, const std::string& column,
                         const std::vector<std::string>& dropped) {
   lock_with_readers(table, column);
-  for (const Oid member : with_children(table)) {
+  for (const Oid member : pg::with_descendants(table, NoLock)) {
     const AttrNumber number = pg::call(get_attnum, member, column.c_str());
     if (number <= 0) continue;
     std::vector<LoadDefinition> readers = loads_on(member, number);

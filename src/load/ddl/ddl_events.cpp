@@ -74,7 +74,7 @@ void before_rename(const RenameStmt& statement) {
     if (const auto load = locked_load(table)) follow_rename(*load, statement.newname);
     return;
   }
-  for (const Oid member : with_children(table)) {
+  for (const Oid member : pg::with_descendants(table, NoLock)) {
     if (const auto load = locked_load(member)) {
       follow_column_rename(*load, statement.subname, statement.newname);
     }
@@ -156,7 +156,7 @@ void after_rename(const RenameStmt& statement) {
   const Oid table =
       statement.renameType == OBJECT_COLUMN ? named_relation(statement.relation) : InvalidOid;
   if (!OidIsValid(table)) return;
-  for (const Oid member : with_children(table)) {
+  for (const Oid member : pg::with_descendants(table, NoLock)) {
     if (const auto load = locked_load(member))
       finish_column_rename(*load, statement.subname, statement.newname);
   }

@@ -23,10 +23,6 @@ Oid own_relation(const RangeVar* name) {
   return OidIsValid(relation) && pg::owns(GetUserId(), relation) ? relation : InvalidOid;
 }
 
-std::vector<Oid> with_children(Oid table) {
-  return pg::oids(pg::call(find_all_inheritors, table, NoLock, nullptr));
-}
-
 std::optional<LoadDefinition> locked_load(Oid relation) {
   if (!find_definition(relation)) return std::nullopt;
   pg::call(LockRelationOid, relation, AccessExclusiveLock);

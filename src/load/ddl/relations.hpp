@@ -13,8 +13,6 @@ namespace incremental_load::load {
 Oid named_relation(const RangeVar* name);
 // InvalidOid if the server is about to refuse the command, or to skip it.
 Oid own_relation(const RangeVar* name);
-// Takes no lock.
-std::vector<Oid> with_children(Oid table);
 
 // Takes the lock that the command will take, but only on a target.
 std::optional<LoadDefinition> locked_load(Oid relation);

@@ -31,10 +31,6 @@ std::set<Oid> given_loads;
 News news_for_worker;
 Mailbox* addressee = nullptr;
 
-std::vector<Oid> tables_under(Oid source) {
-  return pg::oids(pg::call(find_all_inheritors, source, NoLock, nullptr));
-}
-
 std::vector<Oid> source_tables_of(Oid target) {
   std::vector<Oid> tables;
   for (const capture::Channel channel : capture::subscribed_channels(target)) {
@@ -48,7 +44,7 @@ void lock_out_writers(const std::vector<Oid>& sources) {
   pg::take_locks_yielding([&] {
     std::vector<pg::Lock> locks;
     for (const Oid source : sources) {
-      for (const Oid table : tables_under(source))
+      for (const Oid table : pg::with_descendants(source, NoLock))
         locks.push_back(pg::Lock::on_table(table, ShareRowExclusiveLock));
     }
     return locks;
@@ -126,7 +122,7 @@ class Committer {
     for (const Oid target : reached) {
       if (!fresh_loads().on_commit.contains(target)) continue;
       for (const Oid source : source_tables_of(target)) {
-        for (const Oid table : tables_under(source))
+        for (const Oid table : pg::with_descendants(source, NoLock))
           pg::Lock::on_table(table, AccessShareLock).take();
       }
     }

@@ -19,6 +19,7 @@ enum DifferenceColumn { kAction, kKey, kOldRow, kNewRow, kChangedColumns, kDiffe
 void rehearse(const LoadDefinition& definition, RunOptions options,
               const std::function<void(const PlannedLoad&)>& afterwards = {}) {
   options.force = true;
+  options.is_rehearsal = true;
   pg::run_and_undo([&] {
     Run run(definition, options);
     run.refresh();

@@ -265,6 +265,9 @@ class LoadPlanner {
           {refusal->reason, "Put a part of it in a load of its own, and read its target."});
     }
     auto& parts = std::get<plan::Parts>(planned);
+    parts.back().holds_rows_as_given = load_.mechanics.mirrors_staging() &&
+                                       load_.mechanics.managed.hash.empty() &&
+                                       load_.usable_columns.size() == load_.columns.size();
     load_.sources = Tracking::of_parts(parts, tables_);
     if (load_.sources.is_futile()) return in_full(load_.sources.compared.begin()->second.what.why);
     return ByChanges{std::move(parts)};

@@ -1,6 +1,8 @@
 #include "load/run/budget.hpp"
 
 #include "load/catalog/stage_tables.hpp"
+#include "plan/analysis/fan_out.hpp"
+#include "plan/restrict/lookup.hpp"
 
 namespace incremental_load::load {
 namespace {
@@ -13,9 +15,14 @@ constexpr double kLowCost = 100000;
 // A row that is looked up by index costs several that are read in a scan. An update is two changes.
 constexpr double kMostChangesPerSourceRow = 0.12;
 constexpr double kMostFoundPerSourceRow = 0.25;
-// Where a changed row leads to no other, it takes just two lookups.
+// Giving up on the way wastes what was done, so the estimate stops a run a little sooner.
+constexpr double kMarginOfEstimate = 0.8;
+// Few totals are recomputed by parallel workers, with next to nothing to compare.
+constexpr double kMostExpectedForFewTotals = 0.1;
+constexpr double kFewTotalsPerSourceRow = 0.01;
+// Where a changed row leads to no other, and a full run would compare every row.
 constexpr double kMostChangesPerLoneRow = 0.35;
-// A sequence counts its blocks twice, and recomputing it takes a sort.
+// Recomputing windows takes a sort, and a sequence counts its blocks twice.
 constexpr double kMostFoundPerRowInOrder = 0.75;
 constexpr double kMostKeysPerRow = 0.3;
 constexpr double kManySourceRowsPerRow = 4;
@@ -24,6 +31,21 @@ constexpr double kMostTimesFullCost = 5;
 constexpr double kMostTimesFullCostForManyKeys = 0.5;
 
 std::string rounded(double number) { return std::to_string(static_cast<int64>(number)); }
+
+// Null unless the part ends in windows, whose changed partitions are read whole.
+const plan::Op* windows_read_whole(const plan::Part& part) {
+  const plan::Op& base = *plan::base_of(part.query.op);
+  const auto* window = base.as<plan::Window>();
+  return part.kept_as<plan::ByDrivers>() != nullptr && window != nullptr && !window->first_rows
+             ? &base
+             : nullptr;
+}
+
+double most_found_per_source_row(const plan::Part& part) {
+  const bool sorts =
+      part.kept_as<plan::Sequence>() != nullptr || windows_read_whole(part) != nullptr;
+  return sorts ? kMostFoundPerRowInOrder : kMostFoundPerSourceRow;
+}
 
 double rows_in(const reader::Reads& tables) {
   double rows = 0;
@@ -77,12 +99,27 @@ std::optional<TooBroad> Budget::check_changes() {
   };
   if (total(&Providers::count) <= kFewRows) return {};
   const double changes = total(&Providers::net_count);
-  const bool is_row_by_row = part_.kept_as<plan::ByDrivers>() != nullptr &&
-                             plan::source_of(*plan::base_of(part_.query.op)) != nullptr;
-  const double most = is_row_by_row ? kMostChangesPerLoneRow : kMostChangesPerSourceRow;
-  if (changes <= kFewRows || changes <= most * source_rows()) return {};
-  return TooBroad{"too much has changed: " + rounded(changes) +
-                  " old and new rows, in sources of about " + rounded(source_rows())};
+  if (changes <= kFewRows) return {};
+  const std::optional<plan::TableView> table = plan::TableView::of(part_.query.op);
+  const bool is_a_copy =
+      part_.kept_as<plan::ByDrivers>() != nullptr && table && !table->is_filtered();
+  if (changes > (is_a_copy ? kMostChangesPerLoneRow : kMostChangesPerSourceRow) * source_rows()) {
+    return TooBroad{"too much has changed: " + rounded(changes) +
+                    " old and new rows, in sources of about " + rounded(source_rows())};
+  }
+  double expected =
+      plan::rows_joined_to_changes(part_.query.op, [this](const plan::Source& source) {
+        return static_cast<double>(evaluator_.providers().net_count(source));
+      });
+  if (const plan::Op* windows = windows_read_whole(part_))
+    expected += plan::rows_in_changed_partitions(*windows, changes);
+  const bool has_few_totals = part_.kept_as<plan::Totals>() != nullptr &&
+                              part_.stage->rows < kFewTotalsPerSourceRow * source_rows();
+  const double most = has_few_totals ? kMostExpectedForFewTotals
+                                     : kMarginOfEstimate * most_found_per_source_row(part_);
+  if (expected <= most * source_rows()) return {};
+  return TooBroad{"the changes reach too far: about " + rounded(expected) +
+                  " rows, in sources of about " + rounded(source_rows())};
 }
 
 std::optional<TooBroad> Budget::check_cost(double cost) {
@@ -107,9 +144,7 @@ void Budget::note_driver_keys(int64 keys) {
 
 std::optional<TooBroad> Budget::spend(int64 rows) {
   spent_ += static_cast<double>(rows);
-  const double most =
-      part_.kept_as<plan::Sequence>() != nullptr ? kMostFoundPerRowInOrder : kMostFoundPerSourceRow;
-  if (spent_ <= kFewRows || spent_ <= most * source_rows()) return {};
+  if (spent_ <= kFewRows || spent_ <= most_found_per_source_row(part_) * source_rows()) return {};
   return TooBroad{"the changes reach too far: " + rounded(spent_) + " rows, in sources of about " +
                   rounded(source_rows())};
 }

@@ -1,5 +1,6 @@
 #include "load/run/executing_evaluator.hpp"
 
+#include "capture/log/net_changes.hpp"
 #include "load/changes/signed_store.hpp"
 #include "pg/statement/null_masks.hpp"
 #include "plan/sql/printer.hpp"
@@ -9,6 +10,7 @@ namespace {
 
 // Each pattern costs a statement.
 constexpr size_t kMostNullPatterns = 64;
+constexpr int64 kManyLookups = 2000;
 
 // A set of distinct values is about to be looked up. In order, neighbours share pages.
 plan::Relation in_index_order(const plan::Relation& relation) {
@@ -59,32 +61,68 @@ pg::Sql ExecutingEvaluator::sql_of(const plan::Relation& relation) const {
   for (const auto& [name, source] : printed.rows) {
     rows_.at(source)->rename(name);
     sql.inputs.push_back(rows_.at(source).get());
+    sql.hints.has_many_lookups |= rows_.at(source)->size() > kManyLookups;
   }
   return sql;
 }
 
-std::optional<TooBroad> ExecutingEvaluator::run_metered(
-    const plan::Relation& relation, const std::function<void(const pg::Statement&)>& run) {
-  const pg::Statement statement(sql_of(relation));
+// A plain step finds no row that an earlier one has not, so the meter does not hear of it.
+std::optional<TooBroad> ExecutingEvaluator::run_step(const plan::Relation& relation, Role role,
+                                                     const Receiver& receiver) {
+  if (const std::optional<PlainStep> step = PlainStep::of(relation, rows_)) {
+    step->run(receiver(step->columns()));
+    ++statements_;
+    return std::nullopt;
+  }
+  const pg::Statement statement(sql_of(in_index_order(relation)));
   if (std::optional<TooBroad> stop = meter_.before(statement.estimated_cost())) return stop;
-  run(statement);
+  const auto rows = static_cast<int64>(statement.run(receiver(statement.columns())));
   ++statements_;
-  return std::nullopt;
+  return role == Role::kStep ? meter_.after(rows) : std::nullopt;
+}
+
+// After an attempt is abandoned, the description stands for rows that no statement will read.
+plan::SourcePtr ExecutingEvaluator::keep_unless(std::optional<TooBroad> stop, Rows rows,
+                                                plan::SourcePtr description) {
+  if (!stop) return keep(std::move(rows), std::move(description));
+  abandon(std::move(stop->reason));
+  return description;
 }
 
 plan::SourcePtr ExecutingEvaluator::store(const plan::Relation& relation) {
-  // After an attempt is abandoned, it stands for rows that no statement will read.
   plan::SourcePtr description = plan::rows_source(relation.columns);
   count_statement(relation);
   if (is_abandoned()) return description;
   Rows rows;
-  std::optional<TooBroad> stop = run_metered(
-      in_index_order(relation),
-      [&](const pg::Statement& statement) { rows = pg::store_rows(statement, "rows"); });
-  if (!stop) stop = meter_.after(rows->size());
-  if (!stop) return keep(std::move(rows), std::move(description));
-  abandon(std::move(stop->reason));
-  return description;
+  std::optional<TooBroad> stop =
+      run_step(relation, Role::kStep, [&](const std::vector<pg::TableColumn>& columns) {
+        rows = make_store(columns);
+        return [&rows](TupleTableSlot* row) { rows->add(row); };
+      });
+  return keep_unless(std::move(stop), std::move(rows), std::move(description));
+}
+
+plan::SourcePtr ExecutingEvaluator::store_net(const plan::Relation& relation,
+                                              const plan::Column& sign) {
+  plan::SourcePtr description = plan::net_rows_source(relation.columns);
+  plan::Relation with_sign = relation;
+  with_sign.columns.push_back(sign);
+  count_statement(with_sign);
+  if (is_abandoned()) return description;
+  Rows rows;
+  std::optional<capture::NetChanges> net;
+  std::optional<TooBroad> stop =
+      run_step(with_sign, Role::kLast, [&](std::vector<pg::TableColumn> columns) {
+        columns.back() = {"came", BOOLOID};
+        rows = make_store(columns);
+        columns.pop_back();
+        net.emplace(columns, SignedWriter(*rows));
+        return [&net, width = columns.size()](TupleTableSlot* row) {
+          net->add(row->tts_values, row->tts_isnull, DatumGetInt32(row->tts_values[width]) > 0);
+        };
+      });
+  if (net) net->finish();
+  return keep_unless(std::move(stop), std::move(rows), std::move(description));
 }
 
 std::vector<plan::Evaluator::NullPattern> ExecutingEvaluator::split_by_nulls(
@@ -146,10 +184,11 @@ std::variant<merge::Input, TooBroad> ExecutingEvaluator::stored_staging(
     const std::vector<plan::Relation>& queries, std::vector<pg::TableColumn> columns) {
   pg::RowStore& rows = *copies_.emplace_back(make_store(columns));
   for (const plan::Relation& query : queries) {
-    const std::optional<TooBroad> stop = run_metered(query, [&](const pg::Statement& statement) {
-      require_types(statement.columns(), columns);
-      statement.run([&](TupleTableSlot* row) { rows.add(row); });
-    });
+    const std::optional<TooBroad> stop =
+        run_step(query, Role::kLast, [&](const std::vector<pg::TableColumn>& given) {
+          require_types(given, columns);
+          return [&rows](TupleTableSlot* row) { rows.add(row); };
+        });
     if (stop) return *stop;
   }
   return merge::Input{std::move(columns),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "load/changes/providers.hpp"
+#include "load/run/plain_step.hpp"
 #include "merge/merge.hpp"
 #include "plan/refresh/evaluator.hpp"
 #include "plan/refresh/refresh.hpp"
@@ -23,8 +24,11 @@ class ExecutingEvaluator : public plan::Evaluator {
   plan::SourcePtr changes(const plan::Source& source,
                           const std::vector<size_t>& attributes) override;
   plan::SourcePtr store(const plan::Relation& relation) override;
+  plan::SourcePtr store_net(const plan::Relation& relation, const plan::Column& sign) override;
   std::vector<NullPattern> split_by_nulls(const plan::SourcePtr& rows, size_t attributes) override;
   plan::Expr fold(const plan::Expr& expression) override;
+  bool allows_shortcuts() const override { return allows_shortcuts_; }
+  void allow_shortcuts(bool allows) { allows_shortcuts_ = allows; }
 
   // Is told of each step: first of its estimated cost, and then of the rows that it gave.
   struct Meter {
@@ -38,7 +42,7 @@ class ExecutingEvaluator : public plan::Evaluator {
   void set_hints(pg::PlanHints hints) { hints_ = hints; }
   int64 statements() const { return statements_; }
 
-  int64 count(const plan::SourcePtr& rows) const { return rows_.at(rows)->size(); }
+  const pg::RowStore& rows(const plan::SourcePtr& stored) const { return *rows_.at(stored); }
 
   // A copy, for the given columns of a query.
   plan::SourcePtr adopt(const pg::RowStore& rows, const plan::Columns& columns);
@@ -57,15 +61,21 @@ class ExecutingEvaluator : public plan::Evaluator {
   using Rows = std::unique_ptr<pg::RowStore>;
 
   pg::Sql sql_of(const plan::Relation& relation) const;
-  std::optional<TooBroad> run_metered(const plan::Relation& relation,
-                                      const std::function<void(const pg::Statement&)>& run);
+  // Is told a step's columns, and gives the consumer of its rows.
+  using Receiver = std::function<pg::RowConsumer(const std::vector<pg::TableColumn>&)>;
+  // After the last statement of a part, it is too late to gain by giving up.
+  enum class Role { kStep, kLast };
+  std::optional<TooBroad> run_step(const plan::Relation& relation, Role role,
+                                   const Receiver& receiver);
+  plan::SourcePtr keep_unless(std::optional<TooBroad> stop, Rows rows, plan::SourcePtr description);
   plan::SourcePtr keep(Rows rows, plan::SourcePtr description);
 
   Providers providers_;
   Meter meter_;
   pg::PlanHints hints_;
   int64 statements_ = 0;
-  std::map<plan::SourcePtr, Rows> rows_;
+  bool allows_shortcuts_ = true;
+  HeldRows rows_;
   std::vector<Rows> copies_;
   std::map<std::pair<const plan::Source*, std::vector<size_t>>, plan::SourcePtr> changes_;
 };

@@ -21,8 +21,8 @@ std::vector<std::string> names_of(const std::vector<pg::TableColumn>& columns) {
   return names;
 }
 
-void write_stage(const plan::Part& part, Oid stage, merge::Input staging, merge::Scope scope,
-                 merge::ChangeObserver observer) {
+merge::Counts write_stage(const plan::Part& part, Oid stage, merge::Input staging,
+                          merge::Scope scope, merge::ChangeObserver observer) {
   merge::Mechanics mechanics{.key = std::nullopt, .target = stage};
   if (part.key) {
     mechanics.key.emplace();
@@ -30,7 +30,7 @@ void write_stage(const plan::Part& part, Oid stage, merge::Input staging, merge:
       mechanics.key->push_back(plan::attribute_name(position));
   }
   staging.keys_are_unique = part.key.has_value();
-  merge::apply(
+  return merge::apply(
       {.target = stage,
        .mechanics = std::move(mechanics),
        .staging = with_progress(std::move(staging), Phase::kUpdatingStage, Phase::kUpdatingStage),
@@ -54,7 +54,10 @@ void recompute_target(RunState& run, ExecutingEvaluator& evaluator) {
   if (!run.load.recomputes_by_parts()) return run.apply_whole_query();
   const plan::Relation& query = run.load.parts().back().query;
   const std::optional<plan::Expr> start = first_live_value(run);
-  if (!start) return run.apply(evaluator.staging({query}, run.load.columns), {});
+  if (!start) {
+    run.apply(evaluator.staging({query}, run.load.columns), {});
+    return;
+  }
 
   const size_t position = run.frozen->below.value().position;
   const plan::Column& column = query.columns[position];
@@ -87,6 +90,12 @@ class PartRefresher {
 
   void refresh(plan::DriverSets further, const LostRanges& lost) {
     evaluator_.set_hints(pg::kFewRowsHints);
+    // A bag's signed rows suit only a table that has all its rows, and is free to lose any.
+    const bool has_all_rows =
+        !run_.notes.frontier &&
+        (part_.stage || (run_.frozen == nullptr && !run_.options.is_rehearsal));
+    evaluator_.allow_shortcuts(lost.slices.empty() &&
+                               (part_.drivers_are_a_key ? run_.keys_held_before : has_all_rows));
     const std::optional<std::string> reason = try_incrementally(std::move(further), lost);
     evaluator_.set_hints({});
     if (!reason) return;
@@ -127,7 +136,7 @@ class PartRefresher {
     plan::recompute_slices(part_, lost.slices, evaluator_, refresh);
     for (const plan::DriverSet& set : refresh.sets) {
       if (may_choose && part_.kept_as<plan::ByDrivers>() != nullptr)
-        budget.note_driver_keys(evaluator_.count(set.rows));
+        budget.note_driver_keys(evaluator_.rows(set.rows).size());
     }
     std::variant<merge::Input, TooBroad> staged =
         refresh.recomputes ? TooBroad{why_recomputed(refresh)}
@@ -137,14 +146,20 @@ class PartRefresher {
     merge::Input& staging = std::get<merge::Input>(staged);
     if (refresh.is_everything) {
       write(std::move(staging), {});
-    } else if (!refresh.sets.empty() || !lost.slices.empty()) {
-      merge::Scope scope = scope_of(
-          refresh.sets, part_.stage ? names_of(columns_) : run_.load.target_names, evaluator_);
-      scope.covers_staged_keys = !has_further;
-      scope.predicate = lost.predicate;
-      write(std::move(staging), std::move(scope));
+      return std::nullopt;
     }
-    return std::nullopt;
+    using Staging = plan::Refresh::Staging;
+    const bool is_signed = refresh.staging_kind == Staging::kSigned;
+    if (refresh.sets.empty() && lost.slices.empty() && !is_signed) return std::nullopt;
+    merge::Scope scope = scope_of(
+        refresh.sets, part_.stage ? names_of(columns_) : run_.load.target_names, evaluator_);
+    scope.covers_staged_keys = !has_further && refresh.staging_kind != Staging::kSlicesAndMore;
+    scope.predicate = lost.predicate;
+    if (is_signed) scope.went = refresh.went ? &evaluator_.rows(refresh.went) : nullptr;
+    if (write(std::move(staging), std::move(scope)).not_found == 0) return std::nullopt;
+    // A trigger may have given the stored rows other values.
+    evaluator_.allow_shortcuts(false);
+    return try_incrementally({}, lost);
   }
 
   std::string why_recomputed(const plan::Refresh& refresh) const {
@@ -154,12 +169,12 @@ class PartRefresher {
             : "a change can reach every row; see explain");
   }
 
-  void write(merge::Input staging, merge::Scope scope) {
+  merge::Counts write(merge::Input staging, merge::Scope scope) {
     if (!part_.stage) return run_.apply(std::move(staging), std::move(scope));
     // No later part has begun, so none needs the stage's changes.
     const std::optional<Frontier>& frontier = run_.notes.frontier;
     const bool is_last = frontier && &part_ == &run_.load.parts().at(frontier->part);
-    write_stage(
+    return write_stage(
         part_, stage_, std::move(staging), std::move(scope),
         is_last ? merge::ChangeObserver{} : evaluator_.providers().observe(*part_.stage, columns_));
   }

@@ -26,6 +26,8 @@ struct RunOptions {
   Cycles cycles = Cycles::kPossible;
   // What becomes of the target's staging. Not called if there is nothing to do.
   std::function<merge::Counts(const merge::Request&)> apply = merge::apply;
+  // It is only shown, so it cannot be tried a second time.
+  bool is_rehearsal = false;
 };
 
 }  // namespace incremental_load::load

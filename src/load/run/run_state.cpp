@@ -21,11 +21,12 @@ std::optional<plan::Positions> positions_in(const PlannedLoad& load, const pg::R
 
 }  // namespace
 
-void RunState::apply(merge::Input staging, merge::Scope scope) {
+merge::Counts RunState::apply(merge::Input staging, merge::Scope scope) {
   staging = noting_trimmed(std::move(staging), load, notes.observations.trimmed_columns);
   staging.keys_are_unique = load.key_is_proven;
   if (run_id == 0) run_id = merge::next_run_id();
-  for (const pg::RowStore* set : scope.sets) result.driver_keys += set->size();
+  int64 driver_keys = 0;
+  for (const pg::RowStore* set : scope.sets) driver_keys += set->size();
   merge::Mechanics mechanics = load.mechanics;
   if (passes_thresholds) {
     mechanics.max_inserts.reset();
@@ -42,8 +43,9 @@ void RunState::apply(merge::Input staging, merge::Scope scope) {
     });
     is_producing = false;
   };
+  merge::Counts counts;
   try {
-    result.counts += options.apply(
+    counts = options.apply(
         {.target = load.target(),
          .mechanics = std::move(mechanics),
          .staging = with_progress(std::move(staging), Phase::kComparing, Phase::kWriting),
@@ -59,7 +61,11 @@ void RunState::apply(merge::Input staging, merge::Scope scope) {
     if (is_producing) throw;
     throw LastingError(error);
   }
+  if (counts.not_found > 0) return counts;
+  result.counts += counts;
+  result.driver_keys += driver_keys;
   capture::warn_of_outside_writes(load.target());
+  return counts;
 }
 
 void RunState::apply_whole_query() {

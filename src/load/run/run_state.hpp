@@ -26,9 +26,11 @@ struct RunState {
   const FrozenRows* frozen = nullptr;
   // A count of writes says nothing about a target that is partly filled.
   bool passes_thresholds = false;
+  // What the plan takes for keys were keys of the old rows too. A constraint may be newer.
+  bool keys_held_before = false;
 
   // Makes the target's scope equal to staging. Any error but staging's own is a LastingError.
-  void apply(merge::Input staging, merge::Scope scope);
+  merge::Counts apply(merge::Input staging, merge::Scope scope);
   // The whole query as the server plans it, without any stage.
   void apply_whole_query();
   // Brings the rows that match up to date, frozen or not. The stages are up to date.

@@ -8,7 +8,6 @@
 
 extern "C" {
 #include <catalog/partition.h>
-#include <catalog/pg_inherits.h>
 #include <catalog/pg_rewrite.h>
 #include <rewrite/rewriteSupport.h>
 }
@@ -63,8 +62,7 @@ Inputs inputs_of(const LoadDefinition& load) {
   const auto add = [&](Oid relation, bool with_children) {
     if (relations.insert(relation).second) waiting.push_back(relation);
     if (!with_children) return;
-    for (const Oid child : pg::oids(pg::call(find_all_inheritors, relation, NoLock, nullptr)))
-      relations.insert(child);
+    for (const Oid child : pg::with_descendants(relation, NoLock)) relations.insert(child);
   };
   if (load.query_text() != nullptr) {
     waiting.clear();

@@ -80,6 +80,28 @@ class BagComparer : public Comparer {
   int64 unmatched_ = 0;
 };
 
+// The rows of a group all came or all went. Stored ones beyond those stay.
+class SignedComparer : public Comparer {
+ public:
+  using Comparer::Comparer;
+
+  void end_group() override { counts_.not_found += std::exchange(leaving_, 0); }
+
+ private:
+  void add_staged(const Row& row) override {
+    if (!row.went) return write(Change::kInsert, nullptr, &row);
+    ++leaving_;
+  }
+
+  void add_stored(const Row& row) override {
+    if (leaving_ == 0) return;
+    --leaving_;
+    write(Change::kDelete, &row, nullptr);
+  }
+
+  int64 leaving_ = 0;
+};
+
 class KeyedComparer : public Comparer {
  public:
   KeyedComparer(const Request& request, const Layout& layout, Counts& counts, Rejects& rejects,
@@ -254,6 +276,8 @@ int64& count_of(Change change, Counts& counts) {
 std::unique_ptr<GroupConsumer> make_comparer(const Request& request, const Layout& layout,
                                              Counts& counts, Rejects& rejects, FrozenTest& frozen,
                                              ChangeHandler handle) {
+  if (request.scope.went)
+    return std::make_unique<SignedComparer>(request, counts, rejects, frozen, std::move(handle));
   if (layout.is_bag)
     return std::make_unique<BagComparer>(request, counts, rejects, frozen, std::move(handle));
   return std::make_unique<KeyedComparer>(request, layout, counts, rejects, frozen,

@@ -178,7 +178,7 @@ class HashGrouping : public Grouping {
   bool keeps_order() const override { return top_.partitions.empty(); }
 
   void finish(GroupConsumer& consumer) override {
-    const InContext scope(memory_);
+    const pg::InContext scope(memory_);
     finish(top_, consumer);
     table_.reset();
     if (tapes_ != nullptr) pg::call(LogicalTapeSetClose, tapes_);
@@ -201,13 +201,13 @@ class HashGrouping : public Grouping {
   }
 
   void write(Pass& pass, const Row& row) {
-    const InContext scope(memory_);
+    const pg::InContext scope(memory_);
     const uint64 mixed = murmurhash32(row.hash + 0x9E3779B9U * (pass.depth + 1));
     pass.partitions[mixed * pass.partitions.size() >> 32].write(row);
   }
 
   void spill(Pass& pass) {
-    const InContext scope(memory_);
+    const pg::InContext scope(memory_);
     const auto budget = static_cast<double>(budget_);
     const double bytes = budget * std::max(4.0, pass.expected_rows / pass.rows);
     const double most = std::clamp(budget / (4 * BLCKSZ), kFewestPartitions, kMostPartitions);

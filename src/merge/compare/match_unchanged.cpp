@@ -13,6 +13,7 @@ constexpr uint64 kRowsPerFetch = 32;
 // A miss may mean that the target has a run of rows that staging lacks, so it looks further ahead.
 constexpr uint64 kLookAheadPerMiss = 8;
 constexpr int kMostProbes = 8;
+constexpr int kHitsThatTell = 5;
 
 size_t window_rows(double row_bytes) {
   const double fit = work_mem * 1024.0 / 2 / (row_bytes + sizeof(Row));
@@ -44,6 +45,7 @@ void UnchangedMatcher::enter(const Row& stored) {
 }
 
 bool UnchangedMatcher::cancel(const Row& staged) {
+  recent_hits_ <<= 1U;
   uint64* link = &bucket(staged.hash);
   for (int probes = 0; probes < kMostProbes && newest_ - *link < slots_.size(); ++probes) {
     Slot& candidate = slot(*link);
@@ -51,8 +53,12 @@ bool UnchangedMatcher::cancel(const Row& staged) {
       link = &candidate.previous;
       continue;
     }
-    last_hit_ = std::exchange(*link, candidate.previous);
+    const uint64 hit = std::exchange(*link, candidate.previous);
     candidate.is_waiting = false;
+    recent_hits_ |= 1U;
+    // Hits by chance would move the window through the whole target, for nothing.
+    if (std::popcount(recent_hits_) < kHitsThatTell) return true;
+    last_hit_ = hit;
     if (newest_ - last_hit_ < kRowsPerFetch) fetch_(kRowsPerFetch, enter_);
     return true;
   }

@@ -44,6 +44,8 @@ class UnchangedMatcher {
   uint64 newest_;
   uint64 last_hit_;
   uint64 misses_ = 0;
+  // A bit for each of the last probes, set for a hit.
+  uint32 recent_hits_ = 0;
   pg::RowStore passed_;
 };
 

@@ -37,7 +37,7 @@ double Reconciliation::expected_rows() const {
 
 void Reconciliation::observe(const Datum* values, const bool* nulls, bool added) const {
   if (!request_.observer) return;
-  const InContext scope(callers_memory_);
+  const pg::InContext scope(callers_memory_);
   request_.observer(values, nulls, added);
 }
 
@@ -51,6 +51,25 @@ ChangeHandler Reconciliation::observed(const ChangeHandler& handle, RowValues& v
       observe(values.datums(), values.nulls(), row == staged);
     }
   };
+}
+
+void Reconciliation::group_rows_that_went(const Key& key, Grouping& grouping) {
+  const pg::RowStore* went = request_.scope.went.value_or(nullptr);
+  if (went == nullptr) return;
+  if (layout_.needs_casts || layout_.width() != went->descriptor()->natts) {
+    counts_.not_found = went->size();
+    return;
+  }
+  RowBuffer buffer;
+  const Scratch scratch;
+  went->for_each([&](TupleTableSlot* each) {
+    scratch.run([&] {
+      Row& row = buffer.form(layout_.descriptor, each->tts_values, each->tts_isnull);
+      row.hash = key.hash(each->tts_values, each->tts_isnull);
+      row.went = true;
+      grouping.add(row);
+    });
+  });
 }
 
 bool Reconciliation::run(const ChangeHandler& handle, const InsertHandler& insert) {
@@ -67,7 +86,8 @@ bool Reconciliation::run(const ChangeHandler& handle, const InsertHandler& inser
   RowBuffer buffer;
   RowValues row_values(layout_.descriptor);
   int64 ordinal = 0;
-  const auto stage = [&](const Datum* values, const bool* nulls, bool is_rejected) {
+  const auto stage = [&](const Datum* values, const bool* nulls, bool is_rejected,
+                         const TupleTableSlot* whole) {
     if (rejects_.take_if_key_is_null(values, nulls, is_rejected)) return;
     if (insert) {
       if (is_rejected) return;
@@ -81,7 +101,7 @@ bool Reconciliation::run(const ChangeHandler& handle, const InsertHandler& inser
       if (settled) settled->add(values, nulls, key.hash(values, nulls));
       return;
     }
-    Row& row = buffer.form(layout_.descriptor, values, nulls);
+    Row& row = buffer.form(layout_.descriptor, values, nulls, whole);
     row.hash = key.hash(values, nulls);
     row.ordinal = ordinal++;
     row.is_rejected = is_rejected;
@@ -95,6 +115,7 @@ bool Reconciliation::run(const ChangeHandler& handle, const InsertHandler& inser
     scan.note_key(values, nulls);
   };
   counts_.staged = read_input(request_, layout_, callers_memory_, rejects_, stage);
+  group_rows_that_went(key, *grouping);
   if (settled) settled->group_suspects(*grouping);
   settled.reset();
   scan.read([&](const Row& row) { grouping->add(row); });

@@ -17,7 +17,8 @@ class Reconciliation {
 
   // Whether every staged row is an insert or an error, whatever the other rows are.
   bool only_inserts() const {
-    return (target_.pages() == 0 || request_.scope.is_empty) && settles_rows_alone();
+    return (target_.pages() == 0 || request_.scope.is_empty) && !request_.scope.went &&
+           settles_rows_alone();
   }
   // Given `insert`, which needs only_inserts(), it passes on each row as it arrives. Returns
   // whether the changes came in the order in which their rows were read.
@@ -32,6 +33,7 @@ class Reconciliation {
   bool has_distinct_keys() const;
   bool settles_rows_alone() const;
   double expected_rows() const;
+  void group_rows_that_went(const Key& key, Grouping& grouping);
   void warn_of_spared_rows() const;
   void observe(const Datum* values, const bool* nulls, bool added) const;
   ChangeHandler observed(const ChangeHandler& handle, RowValues& values) const;

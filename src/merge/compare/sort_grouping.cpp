@@ -1,70 +1,45 @@
 // Grouping by the server's sort, for keys whose type has no hash, such as money and bit.
 #include "merge/compare/grouping.hpp"
 #include "merge/rows/memory.hpp"
-#include "pg/statement/row_store.hpp"
-
-extern "C" {
-#include <executor/executor.h>
-#include <utils/tuplesort.h>
-}
+#include "pg/statement/row_sort.hpp"
 
 namespace incremental_load::merge {
 namespace {
 
-// It sorts tuples of the key's columns, a counter, and the whole row as bytes.
+// The key's columns, a counter, and the whole row as bytes.
+std::vector<pg::TableColumn> sorted_columns(const Layout& layout) {
+  std::vector<pg::TableColumn> columns = layout.target_columns(layout.key);
+  columns.insert(columns.end(), {{"counter", INT8OID}, {"row", BYTEAOID}});
+  return columns;
+}
+
 class SortGrouping : public Grouping {
  public:
-  explicit SortGrouping(Key& key) : key_(key), values_(key.layout().descriptor) {
-    std::vector<pg::TableColumn> columns = key.layout().target_columns(key.layout().key);
-    columns.push_back({"counter", INT8OID});
-    std::vector<AttrNumber> numbers;
-    std::vector<Oid> operators;
-    std::vector<Oid> collations;
-    for (const pg::TableColumn& column : columns) {
-      numbers.push_back(static_cast<AttrNumber>(numbers.size() + 1));
-      operators.push_back(pg::call(lookup_type_cache, column.type, TYPECACHE_LT_OPR)->lt_opr);
-      collations.push_back(column.collation);
-    }
-    const auto nulls_first = std::make_unique<bool[]>(numbers.size());
-    columns.push_back({"row", BYTEAOID});
-    TupleDesc descriptor = pg::make_descriptor(columns);
-    pg::call([&] {
-      input_ = MakeSingleTupleTableSlot(descriptor, &TTSOpsVirtual);
-      output_ = MakeSingleTupleTableSlot(descriptor, &TTSOpsMinimalTuple);
-      sort_ = tuplesort_begin_heap(descriptor, static_cast<int>(numbers.size()), numbers.data(),
-                                   operators.data(), collations.data(), nulls_first.get(), work_mem,
-                                   nullptr, TUPLESORT_NONE);
-    });
-  }
+  explicit SortGrouping(Key& key)
+      : key_(key),
+        values_(key.layout().descriptor),
+        sorted_(pg::make_descriptor(sorted_columns(key.layout()))),
+        sort_(std::in_place, sorted_columns(key.layout()), key.layout().key.size() + 1) {}
 
   void add(const Row& row) override {
     values_.extract(row);
     scratch_.run([&] {
-      const Datum packed = pack(row);
-      pg::call([&] {
-        ExecClearTuple(input_);
-        int column = 0;
-        const auto append = [&](Datum value, bool is_null) {
-          input_->tts_values[column] = value;
-          input_->tts_isnull[column++] = is_null;
-        };
-        for (const int position : key_.layout().key) {
-          append(values_[position], values_.is_null(position));
-        }
-        append(Int64GetDatum(counter_++), false);
-        append(packed, false);
-        tuplesort_puttupleslot(sort_, ExecStoreVirtualTuple(input_));
-      });
+      int column = 0;
+      for (const int position : key_.layout().key)
+        sorted_.set(column++, values_[position], values_.is_null(position));
+      sorted_.set(column, Int64GetDatum(counter_++));
+      sorted_.set(column + 1, pack(row));
+      sort_.value().add(sorted_.datums(), sorted_.nulls());
     });
   }
 
   bool keeps_order() const override { return false; }
 
   void finish(GroupConsumer& consumer) override {
-    pg::call(tuplesort_performsort, sort_);
     RowBuffer row;
     std::optional<RowBuffer> first;
-    while (fetch(row)) {
+    sort_.value().for_each([&](TupleTableSlot* sorted) {
+      row.unpack(sorted->tts_values[key_.layout().key.size() + 1]);
       bool same_group = false;
       if (first) scratch_.run([&] { same_group = key_.equal(**first, *row); });
       if (!same_group) {
@@ -72,30 +47,17 @@ class SortGrouping : public Grouping {
         first = row;
       }
       consumer.add(*row);
-    }
+    });
     if (first) consumer.end_group();
-    pg::call(tuplesort_end, sort_);
+    sort_.reset();
   }
 
  private:
-  bool fetch(RowBuffer& row) {
-    const char* bytes = pg::call([&]() -> const char* {
-      CHECK_FOR_INTERRUPTS();
-      if (!tuplesort_gettupleslot(sort_, true, false, output_, nullptr)) return nullptr;
-      bool is_null = false;
-      return DatumGetPointer(slot_getattr(output_, output_->tts_tupleDescriptor->natts, &is_null));
-    });
-    if (bytes == nullptr) return false;
-    row.unpack(PointerGetDatum(bytes));
-    return true;
-  }
-
   Key& key_;
   RowValues values_;
+  RowValues sorted_;
   Scratch scratch_;
-  TupleTableSlot* input_ = nullptr;
-  TupleTableSlot* output_ = nullptr;
-  Tuplesortstate* sort_ = nullptr;
+  std::optional<pg::RowSort> sort_;
   int64 counter_ = 0;
 };
 

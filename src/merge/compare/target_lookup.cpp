@@ -24,23 +24,11 @@ struct IndexFit {
 
 IndexFit fit_of(Relation index, const std::vector<pg::TableColumn>& columns) {
   const FormData_pg_index& form = *index->rd_index;
-  if (!form.indisvalid || index->rd_rel->relam != BTREE_AM_OID || !pg::call([&] {
-        return heap_attisnull(index->rd_indextuple, Anum_pg_index_indpred, nullptr);
-      })) {
-    return {};
-  }
-  size_t leading = 0;
-  bool may_be_null = false;
-  for (; leading < static_cast<size_t>(form.indnkeyatts); ++leading) {
-    const auto column =
-        std::ranges::find(columns, form.indkey.values[leading], &pg::TableColumn::number);
-    if (column == columns.end() || index->rd_indcollation[leading] != column->collation ||
-        !pg::call(op_in_opfamily, pg::equality_operator(column->type),
-                  index->rd_opfamily[leading])) {
-      break;
-    }
-    may_be_null |= !column->not_null;
-  }
+  const size_t leading = leading_columns(index, columns);
+  const bool may_be_null =
+      std::ranges::any_of(std::span(form.indkey.values, leading), [&](AttrNumber number) {
+        return !std::ranges::find(columns, number, &pg::TableColumn::number)->not_null;
+      });
   const bool is_unique = form.indisunique && (!may_be_null || form.indnullsnotdistinct) &&
                          leading == static_cast<size_t>(form.indnkeyatts);
   return {is_unique || leading >= columns.size(), is_unique && form.indimmediate};
@@ -141,6 +129,26 @@ std::string sql_equals(const std::string& left, const std::string& right, Oid ty
 std::string sql_is_null(const std::string& value, Oid type) {
   // The parser turns the second form into a plain null test, which an index can serve.
   return value + (pg::call(type_is_rowtype, type) ? " IS NOT DISTINCT FROM NULL" : " IS NULL");
+}
+
+size_t leading_columns(Relation index, const std::vector<pg::TableColumn>& columns) {
+  const FormData_pg_index& form = *index->rd_index;
+  if (!form.indisvalid || index->rd_rel->relam != BTREE_AM_OID || !pg::call([&] {
+        return heap_attisnull(index->rd_indextuple, Anum_pg_index_indpred, nullptr);
+      })) {
+    return 0;
+  }
+  size_t leading = 0;
+  for (; leading < static_cast<size_t>(form.indnkeyatts); ++leading) {
+    const auto column =
+        std::ranges::find(columns, form.indkey.values[leading], &pg::TableColumn::number);
+    if (column == columns.end() || index->rd_indcollation[leading] != column->collation ||
+        !pg::call(op_in_opfamily, pg::equality_operator(column->type),
+                  index->rd_opfamily[leading])) {
+      break;
+    }
+  }
+  return leading;
 }
 
 bool has_index_on(const Target& table, const std::vector<pg::TableColumn>& columns) {

@@ -28,6 +28,9 @@ std::string sql_equals(const std::string& left, const std::string& right, Oid ty
 // True for NULL itself, and not for a row value whose fields are all NULL.
 std::string sql_is_null(const std::string& value, Oid type);
 
+// How many of the index's first keys are among the columns, in their usual equality. 0 unless it is
+// a valid B-tree of all rows.
+size_t leading_columns(Relation index, const std::vector<pg::TableColumn>& columns);
 // Whether an index finds the rows that have given values in these columns, and few others.
 bool has_index_on(const Target& table, const std::vector<pg::TableColumn>& columns);
 // Whether no two rows can have the same values there, NULLs included.

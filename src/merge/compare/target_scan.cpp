@@ -1,5 +1,7 @@
 #include "merge/compare/target_scan.hpp"
 
+#include "pg/statement/row_sort.hpp"
+
 extern "C" {
 #include <utils/timestamp.h>
 }
@@ -10,9 +12,26 @@ namespace {
 // With more keys than this share of its rows, reading the whole target costs less than a join.
 constexpr double kManyKeys = 0.3;
 constexpr uint64 kFewestPagesForMatcher = 32;
+// So many lookups take less time than the start of a statement.
+constexpr int64 kFewLookups = 64;
 constexpr int kSampledRows = 100;
 // The usual marks of current rows lie further ahead, from 2079-06-06 up.
 constexpr int64 kFarAhead = USECS_PER_DAY * 365 * 25;
+
+// In order, neighbours share pages of the index. Null if they are too few, or dear to sort.
+std::unique_ptr<pg::RowStore> in_key_order(const pg::RowStore& keys) {
+  const std::vector<pg::TableColumn> columns = pg::columns_of(keys.descriptor());
+  const auto sorts_cheaply = [](const pg::TableColumn& column) {
+    const TypeCacheEntry* type = pg::call(lookup_type_cache, column.type, TYPECACHE_LT_OPR);
+    return type->typlen > 0 && OidIsValid(type->lt_opr);
+  };
+  if (keys.size() <= kFewLookups || !std::ranges::all_of(columns, sorts_cheaply)) return nullptr;
+  auto sorted = std::make_unique<pg::RowStore>(keys.name(), columns, store_memory_kb());
+  pg::RowSort sort(columns, columns.size());
+  keys.for_each([&](TupleTableSlot* key) { sort.add(key->tts_values, key->tts_isnull); });
+  sort.for_each([&](TupleTableSlot* key) { sorted->add(key); });
+  return sorted;
+}
 
 }  // namespace
 
@@ -22,7 +41,8 @@ TargetScan::TargetScan(const Request& request, const Target& target, const Key& 
       target_(target),
       key_(key),
       layout_(key.layout()),
-      values_(layout_.descriptor) {
+      values_(layout_.descriptor),
+      stored_(layout_.descriptor) {
   const Scope& scope = request.scope;
   if (target.pages() == 0 || scope.is_empty || (reads_scope() && scope.everything)) return;
   if (layout_.is_bag) {
@@ -30,14 +50,17 @@ TargetScan::TargetScan(const Request& request, const Target& target, const Key& 
     return;
   }
   // Earlier versions of a key need not lie in the scope.
-  reads_outside_ = !reads_scope() || !scope.covers_staged_keys || mechanics_.keeps_versions() ||
-                   mechanics_.on_missing == OnMissing::kMark;
+  reads_outside_ = !reads_scope() || !scope.covers_staged_keys || has_versions();
   if (reads_outside_ && !layout_.key.empty()) {
     keys_.emplace("staged_keys", layout_.target_columns(layout_.key), store_memory_kb());
   }
 }
 
 bool TargetScan::reads_scope() const { return mechanics_.on_missing != OnMissing::kKeep; }
+
+bool TargetScan::has_versions() const {
+  return mechanics_.keeps_versions() || mechanics_.on_missing == OnMissing::kMark;
+}
 
 bool TargetScan::gains_from_matcher() const {
   if (target_.pages() < kFewestPagesForMatcher || request_.scope.is_empty ||
@@ -54,12 +77,13 @@ bool TargetScan::gains_from_matcher() const {
 
 bool TargetScan::begin_matching_unchanged() {
   if (!gains_from_matcher()) return false;
-  cursor_.emplace(select_all(target_, lookup()));
+  if (direct() == nullptr) cursor_.emplace(select_all(target_, lookup()));
   const double row_bytes =
       static_cast<double>(target_.pages()) * BLCKSZ / (target_.estimated_rows() + 1);
   matcher_.emplace(
       [this](uint64 rows, const RowVisitor& add) {
-        cursor_->fetch(rows, adder(add, true, Repeats::kNever));
+        const Adder adder{add, true, Repeats::kNever};
+        cursor_ ? cursor_->fetch(rows, selected(adder)) : direct()->scan(rows, stored(adder));
       },
       row_bytes);
   return true;
@@ -145,52 +169,86 @@ bool TargetScan::is_first_sight(Oid table, const ItemPointerData& tid) {
   return page[offset] = true;
 }
 
-pg::RowConsumer TargetScan::adder(const RowVisitor& add, bool in_scope, Repeats repeats) {
-  return [this, &add, in_scope, repeats](TupleTableSlot* slot) {
-    const Datum* values = slot->tts_values;
-    const bool* nulls = slot->tts_isnull;
-    const int width = layout_.width();
-    const Oid table = DatumGetObjectId(values[width]);
-    const auto& tid = *reinterpret_cast<ItemPointer>(DatumGetPointer(values[width + 1]));
-    if (repeats == Repeats::kPossible && !is_first_sight(table, tid)) return;
-    scratch_.run([&] {
-      Row& row = buffer_.form(layout_.descriptor, values, nulls);
-      row.hash = key_.hash(values, nulls);
-      row.ordinal = rows_++;
-      row.table = table;
-      row.tid = tid;
-      row.is_stored = true;
-      row.in_scope = in_scope;
-      describe_version(values + width + 2, nulls + width + 2, row);
-      add(row);
-      // A later version, which lies outside the scope, may have replaced this one.
-      if (in_scope && mechanics_.history == History::kSatellite) note_key(values, nulls);
-    });
+void TargetScan::add_row(const Adder& adder, const Datum* values, const bool* nulls, Oid table,
+                         const ItemPointerData& tid, const TupleTableSlot* whole) {
+  if (adder.repeats == Repeats::kPossible && !is_first_sight(table, tid)) return;
+  scratch_.run([&] {
+    Row& row = buffer_.form(layout_.descriptor, values, nulls, whole);
+    row.hash = key_.hash(values, nulls);
+    row.ordinal = rows_++;
+    row.table = table;
+    row.tid = tid;
+    row.is_stored = true;
+    row.in_scope = adder.in_scope;
+    if (has_versions())
+      describe_version(values + layout_.width() + 2, nulls + layout_.width() + 2, row);
+    adder.add(row);
+    // A later version, which lies outside the scope, may have replaced this one.
+    if (adder.in_scope && mechanics_.history == History::kSatellite) note_key(values, nulls);
+  });
+}
+
+pg::RowConsumer TargetScan::selected(const Adder& adder) {
+  return [this, &adder](TupleTableSlot* row) {
+    const Datum* address = row->tts_values + layout_.width();
+    add_row(adder, row->tts_values, row->tts_isnull, DatumGetObjectId(address[0]),
+            *reinterpret_cast<ItemPointer>(DatumGetPointer(address[1])));
   };
+}
+
+pg::RowConsumer TargetScan::stored(const Adder& adder) {
+  if (layout_.is_whole_row_of(RelationGetDescr(target_.relation()))) {
+    return [this, &adder](TupleTableSlot* row) {
+      add_row(adder, row->tts_values, row->tts_isnull, target_.oid(), row->tts_tid, row);
+    };
+  }
+  return [this, &adder](TupleTableSlot* row) {
+    for (int i = 0; i < std::ssize(layout_.columns); ++i) {
+      const int column = layout_.columns[i].target.number - 1;
+      stored_.set(i, row->tts_values[column], row->tts_isnull[column]);
+    }
+    add_row(adder, stored_.datums(), stored_.nulls(), target_.oid(), row->tts_tid);
+  };
+}
+
+// Null if the target has to be read by statements.
+DirectRead* TargetScan::direct() {
+  if (!direct_ && !has_versions() && DirectRead::suits(target_)) direct_.emplace(target_);
+  return direct_ ? &*direct_ : nullptr;
+}
+
+void TargetScan::read_all(const Adder& adder) {
+  if (direct() != nullptr) return direct()->scan(0, stored(adder));
+  select_all(target_, lookup())->run(selected(adder));
+}
+
+void TargetScan::read_set(const pg::RowStore& set, const Adder& adder) {
+  const bool is_few = set.size() <= kFewLookups ||
+                      static_cast<double>(set.size()) <= kManyKeys * target_.estimated_rows();
+  if (is_few && direct() != nullptr && direct()->look_up(set, stored(adder))) return;
+  read_matching(target_, set, lookup(), selected(adder));
 }
 
 void TargetScan::read_scope(const RowVisitor& add) {
   const Scope& scope = request_.scope;
-  RowSelection rows = lookup();
   if (matcher_) return matcher_->finish(add);
-  if (scope.everything) {
-    select_all(target_, rows)->run(adder(add, true, Repeats::kNever));
-    return;
-  }
+  if (scope.everything) return read_all({add, true, Repeats::kNever});
   const bool has_one_source = scope.sets.size() + (scope.predicate.empty() ? 0 : 1) == 1;
-  const pg::RowConsumer consume =
-      adder(add, true, has_one_source && !reads_outside_ ? Repeats::kNever : Repeats::kPossible);
-  for (const pg::RowStore* set : scope.sets) read_matching(target_, *set, rows, consume);
+  const Adder adder{add, true,
+                    has_one_source && !reads_outside_ ? Repeats::kNever : Repeats::kPossible};
+  for (const pg::RowStore* set : scope.sets) read_set(*set, adder);
+  if (scope.predicate.empty()) return;
+  RowSelection rows = lookup();
   rows.filter = scope.predicate;
-  if (!rows.filter.empty()) select_all(target_, rows)->run(consume);
+  select_all(target_, rows)->run(selected(adder));
 }
 
 void TargetScan::read_outside(const RowVisitor& add) {
   if (keys_) {
-    read_matching(target_, *keys_, lookup(), adder(add, false, Repeats::kPossible));
+    const std::unique_ptr<pg::RowStore> sorted = in_key_order(*keys_);
+    read_set(sorted ? *sorted : *keys_, {add, false, Repeats::kPossible});
   } else {
-    select_all(target_, lookup())
-        ->run(adder(add, false, seen_.empty() ? Repeats::kNever : Repeats::kPossible));
+    read_all({add, false, seen_.empty() ? Repeats::kNever : Repeats::kPossible});
   }
   keys_.reset();
   seen_ = {};

@@ -1,6 +1,7 @@
 // Reads the target rows that staging is compared with: the scope, and the rows of the staged keys.
 #pragma once
 
+#include "merge/compare/direct_read.hpp"
 #include "merge/compare/key.hpp"
 #include "merge/compare/match_unchanged.hpp"
 #include "merge/compare/target_lookup.hpp"
@@ -24,13 +25,26 @@ class TargetScan {
 
  private:
   enum class Repeats { kNever, kPossible };
+  struct Adder {
+    const RowVisitor& add;
+    bool in_scope;
+    Repeats repeats;
+  };
 
   bool reads_scope() const;
+  bool has_versions() const;
   bool gains_from_matcher() const;
   RowSelection lookup() const;
   void read_scope(const RowVisitor& add);
   void read_outside(const RowVisitor& add);
-  pg::RowConsumer adder(const RowVisitor& add, bool in_scope, Repeats repeats);
+  void read_all(const Adder& adder);
+  void read_set(const pg::RowStore& set, const Adder& adder);
+  DirectRead* direct();
+  // For the rows of lookup(), and for those of a DirectRead.
+  pg::RowConsumer selected(const Adder& adder);
+  pg::RowConsumer stored(const Adder& adder);
+  void add_row(const Adder& adder, const Datum* values, const bool* nulls, Oid table,
+               const ItemPointerData& tid, const TupleTableSlot* whole = nullptr);
   bool is_first_sight(Oid table, const ItemPointerData& tid);
   void describe_version(const Datum* values, const bool* nulls, Row& row);
   void require_known_open_end();
@@ -46,6 +60,8 @@ class TargetScan {
   // Of the closed versions seen so far.
   TimestampTz latest_end_ = DT_NOBEGIN;
   int64 rows_ = 0;
+  RowValues stored_;
+  std::optional<DirectRead> direct_;
   std::optional<pg::Cursor> cursor_;
   std::optional<UnchangedMatcher> matcher_;
   // Whether rows outside the scope matter. Without keys_, all of them are read.

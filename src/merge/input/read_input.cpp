@@ -123,7 +123,7 @@ class Converter {
     for (RowBuffer& row : converted_) {
       scratch_.run([&] {
         values_.extract(*row);
-        consume_(values_.datums(), values_.nulls(), row->is_rejected);
+        consume_(values_.datums(), values_.nulls(), row->is_rejected, nullptr);
       });
     }
     converted_.clear();
@@ -150,7 +150,7 @@ class Converter {
 
 int64 produce(const Input& staging, MemoryContext callers_memory, const pg::RowConsumer& consume) {
   const Scratch scratch;
-  const InContext scope(callers_memory);
+  const pg::InContext scope(callers_memory);
   int64 rows = 0;
   staging.produce([&](TupleTableSlot* row) {
     ++rows;
@@ -175,8 +175,9 @@ int64 read_input(const Request& request, const Layout& layout, MemoryContext cal
     return spool.size();
   }
   if (layout.columns.size() == staging.columns.size()) {
-    return produce(staging, callers_memory,
-                   [&](TupleTableSlot* row) { consume(row->tts_values, row->tts_isnull, false); });
+    return produce(staging, callers_memory, [&](TupleTableSlot* row) {
+      consume(row->tts_values, row->tts_isnull, false, row);
+    });
   }
   TupleDesc descriptor = pg::make_descriptor(staging.columns);
   RowValues values(layout.descriptor);
@@ -190,7 +191,7 @@ int64 read_input(const Request& request, const Layout& layout, MemoryContext cal
       values.set(layout.original,
                  pack(original.form(descriptor, row->tts_values, row->tts_isnull)));
     }
-    consume(values.datums(), values.nulls(), false);
+    consume(values.datums(), values.nulls(), false, nullptr);
   });
 }
 

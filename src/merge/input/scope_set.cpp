@@ -44,7 +44,9 @@ std::unique_ptr<pg::RowStore> make_scope_set(Oid target, const Input& rows, std:
   Rejects rejects(request, layout);
   pg::RowStore cast("given", columns);
   read_input(request, layout, callers_memory, rejects,
-             [&](const Datum* values, const bool* nulls, bool) { cast.add(values, nulls); });
+             [&](const Datum* values, const bool* nulls, bool, const TupleTableSlot*) {
+               cast.add(values, nulls);
+             });
   pg::execute({"SELECT DISTINCT * FROM given", {&cast}},
               [&](TupleTableSlot* row) { set->add(row); });
   return set;

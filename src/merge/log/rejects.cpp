@@ -25,7 +25,7 @@ size_t fingerprint(Datum jsonb) {
 
 void Rejects::add(const Datum* values, const bool* nulls, const std::string& reason, bool has_key) {
   if (!rows_) {
-    const InContext scope(memory_);
+    const pg::InContext scope(memory_);
     format_.emplace(request_.staging.columns);
     staging_descriptor_ = pg::make_descriptor(request_.staging.columns);
     const std::vector<pg::TableColumn> columns = {

@@ -98,6 +98,12 @@ std::vector<pg::TableColumn> Layout::target_columns(const std::vector<int>& posi
   return result;
 }
 
+bool Layout::is_whole_row_of(TupleDesc table) const {
+  const auto number_of = [](const LoadedColumn& column) { return column.target.number; };
+  return original == kNoColumn && width() == table->natts &&
+         std::ranges::is_sorted(columns, {}, number_of);
+}
+
 bool Layout::same_value(int column, const RowValues& left, const RowValues& right) const {
   if (left.is_null(column) || right.is_null(column)) {
     return left.is_null(column) == right.is_null(column);

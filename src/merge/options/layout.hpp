@@ -36,6 +36,8 @@ struct Layout {
 
   int width() const { return descriptor->natts; }
   std::vector<pg::TableColumn> target_columns(const std::vector<int>& positions) const;
+  // Whether its columns are those of the table, in their order.
+  bool is_whole_row_of(TupleDesc table) const;
   bool same_value(int column, const RowValues& left, const RowValues& right) const;
 
   std::vector<LoadedColumn> columns;

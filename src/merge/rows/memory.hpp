@@ -1,24 +1,12 @@
 // How a merge keeps its memory in bounds.
 #pragma once
 
-#include "pg/error.hpp"
+#include "pg/scopes.hpp"
 
 namespace incremental_load::merge {
 
 // A merge fills several stores at once, which share work_mem.
 inline int store_memory_kb() { return std::max(work_mem / 4, 64); }
-
-// Makes a memory context current until the end of the scope.
-class InContext {
- public:
-  explicit InContext(MemoryContext context) : outer_(MemoryContextSwitchTo(context)) {}
-  InContext(const InContext&) = delete;
-  InContext& operator=(const InContext&) = delete;
-  ~InContext() { MemoryContextSwitchTo(outer_); }
-
- private:
-  MemoryContext outer_;
-};
 
 // A child of the current memory context.
 inline MemoryContext new_context() {
@@ -34,7 +22,7 @@ class Scratch {
   template <typename Body>
   void run(Body&& body) const {
     {
-      const InContext scope(context_);
+      const pg::InContext scope(context_);
       body();
     }
     if (!context_->isReset) MemoryContextReset(context_);

@@ -11,6 +11,16 @@ namespace {
 
 char* tuple_bytes(const Row& row) { return reinterpret_cast<char*>(const_cast<Row*>(&row + 1)); }
 
+// Null if the slot has only values.
+const HeapTupleData* tuple_in(const TupleTableSlot& slot) {
+  if (TTS_IS_MINIMALTUPLE(&slot)) {
+    const auto& minimal = reinterpret_cast<const MinimalTupleTableSlot&>(slot);
+    return minimal.mintuple != nullptr ? minimal.tuple : nullptr;
+  }
+  if (!TTS_IS_BUFFERTUPLE(&slot)) return nullptr;
+  return reinterpret_cast<const HeapTupleTableSlot&>(slot).tuple;
+}
+
 }  // namespace
 
 bool same_bytes(const Row& left, const Row& right) {
@@ -68,6 +78,25 @@ Row& RowBuffer::form(TupleDesc descriptor, const Datum* values, const bool* null
     heap_fill_tuple(descriptor, datums, flags, bytes + header, data, &tuple->t_infomask,
                     has_nulls ? tuple->t_bits : nullptr);
   });
+  return row;
+}
+
+Row& RowBuffer::form(TupleDesc descriptor, const Datum* values, const bool* nulls,
+                     const TupleTableSlot* whole) {
+  const HeapTupleData* stored = whole != nullptr ? tuple_in(*whole) : nullptr;
+  // A row that is older than a column lacks it.
+  if (stored == nullptr || HeapTupleHeaderGetNatts(stored->t_data) != descriptor->natts)
+    return form(descriptor, values, nulls);
+  const size_t length = stored->t_len - MINIMAL_TUPLE_OFFSET;
+  const size_t size = sizeof(Row) + length;
+  Row& row = reserve(size) = Row{.size = static_cast<uint32>(size)};
+  char* bytes = tuple_bytes(row);
+  memcpy(bytes, reinterpret_cast<const char*>(stored->t_data) + MINIMAL_TUPLE_OFFSET, length);
+  memset(bytes, 0, MINIMAL_TUPLE_DATA_OFFSET);
+  auto* tuple = reinterpret_cast<MinimalTuple>(bytes);
+  tuple->t_len = length;
+  tuple->t_infomask2 = descriptor->natts;
+  tuple->t_infomask &= HEAP_HASNULL | HEAP_HASVARWIDTH | HEAP_HASEXTERNAL;
   return row;
 }
 

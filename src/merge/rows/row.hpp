@@ -28,6 +28,8 @@ struct alignas(MAXIMUM_ALIGNOF) Row {
   bool is_rejected : 1 = false;
   // The same, for a row that is already counted: it was inserted, or found unchanged.
   bool is_settled : 1 = false;
+  // A row of Scope::went.
+  bool went : 1 = false;
 };
 
 // True proves the values identical. False proves nothing: one may be compressed or toasted.
@@ -43,6 +45,9 @@ Datum pack(const Row& row);
 class RowBuffer {
  public:
   Row& form(TupleDesc descriptor, const Datum* values, const bool* nulls);
+  // The same. If `whole` has just these columns, in a tuple, its bytes are taken as they are.
+  Row& form(TupleDesc descriptor, const Datum* values, const bool* nulls,
+            const TupleTableSlot* whole);
   Row& copy(const Row& row);
   // From pack(), and not toasted since.
   Row& unpack(Datum packed);

@@ -1,12 +1,9 @@
 #include "merge/write/bulk_insert.hpp"
 
-#include "pg/catalog/privileges.hpp"
-
 extern "C" {
 #include <access/tableam.h>
 #include <access/xact.h>
 #include <catalog/pg_am.h>
-#include <catalog/pg_trigger.h>
 #include <executor/executor.h>
 }
 
@@ -24,17 +21,9 @@ bool is_plain_index(Oid id) {
          pg::call(RelationGetIndexPredicate, index.get()) == NIL;
 }
 
-bool has_only_plain_upkeep(Relation table, const std::set<Oid>& skipped_triggers) {
+bool has_only_plain_upkeep(Relation table) {
   const TupleConstr* constraints = RelationGetDescr(table)->constr;
-  const TriggerDesc* triggers = table->trigdesc;
-  return (constraints == nullptr ||
-          (constraints->num_check == 0 && constraints->num_defval == 0)) &&
-         (triggers == nullptr ||
-          std::ranges::all_of(std::span(triggers->triggers, triggers->numtriggers),
-                              [&](const Trigger& each) {
-                                return skipped_triggers.contains(each.tgoid) ||
-                                       !TRIGGER_FOR_INSERT(each.tgtype);
-                              })) &&
+  return (constraints == nullptr || constraints->num_check == 0) &&
          std::ranges::all_of(pg::oids(pg::call(RelationGetIndexList, table)), is_plain_index);
 }
 
@@ -42,51 +31,41 @@ bool has_only_plain_upkeep(Relation table, const std::set<Oid>& skipped_triggers
 
 bool BulkInsert::suits(const Target& target, const Layout& layout, const Request& request) {
   Relation table = target.relation();
-  const FormData_pg_class& form = *table->rd_rel;
-  const bool is_bare =
-      !form.relhasindex && table->trigdesc == nullptr && RelationGetDescr(table)->constr == nullptr;
-  return form.relkind == RELKIND_RELATION && form.relam == HEAP_TABLE_AM_OID &&
-         !form.relispartition && !form.relhasrules && !form.relrowsecurity &&
-         (is_bare ||
-          (request.scope.is_empty && has_only_plain_upkeep(table, request.skipped_triggers))) &&
-         request.mechanics.on_bad_row == OnBadRow::kError &&
-         layout.columns.size() == pg::columns_of(RelationGetDescr(table)).size() &&
-         pg::has_right(target.oid(), GetUserId(), ACL_INSERT);
+  const bool is_bare = !table->rd_rel->relhasindex && RelationGetDescr(table)->constr == nullptr;
+  return request.mechanics.on_bad_row == OnBadRow::kError &&
+         DirectWrite::suits(target, layout, request, CMD_INSERT) &&
+         (is_bare || (request.scope.is_empty && has_only_plain_upkeep(table)));
 }
 
 BulkInsert::BulkInsert(const Target& target, const Layout& layout)
-    : table_(target.relation()), layout_(layout), row_(RelationGetDescr(table_)) {
-  state_ = pg::call([this] {
-    PreventCommandIfReadOnly("INSERT");
-    // A parallel query cannot assign one.
-    GetCurrentTransactionId();
-    executor_ = CreateExecutorState();
-    indexes_ = makeNode(ResultRelInfo);
-    InitResultRelInfo(indexes_, table_, 0, nullptr, 0);
-    ExecOpenIndices(indexes_, false);
-    return GetBulkInsertState();
-  });
-}
+    : table_(target.relation()),
+      layout_(layout),
+      row_(RelationGetDescr(table_)),
+      upkeep_(target, layout, CMD_INSERT),
+      state_(pg::call([] {
+        // A parallel query cannot assign one.
+        GetCurrentTransactionId();
+        return GetBulkInsertState();
+      })) {}
 
 void BulkInsert::add(const Datum* values, const bool* nulls) {
   for (size_t i = 0; i < layout_.columns.size(); ++i) {
     row_.set(layout_.columns[i].target.number - 1, values[i], nulls[i]);
   }
   if (used_ == slots_.size()) {
-    const InContext scope(memory_);
+    const pg::InContext scope(memory_);
     slots_.push_back(
         pg::call(MakeSingleTupleTableSlot, RelationGetDescr(table_), &TTSOpsHeapTuple));
   }
   TupleTableSlot* slot = slots_[used_++];
   {
-    const InContext scope(tuples_);
+    const pg::InContext scope(tuples_);
     bytes_ += pg::call([&] {
       HeapTuple tuple = heap_form_tuple(RelationGetDescr(table_), const_cast<Datum*>(row_.datums()),
                                         const_cast<bool*>(row_.nulls()));
       // The slot owns the tuple, or the insert would copy it once more.
       ExecStoreHeapTuple(tuple, slot, true);
-      if (RelationGetDescr(table_)->constr != nullptr && HeapTupleHasNulls(tuple))
-        ExecConstraints(indexes_, slot, executor_);
+      if (HeapTupleHasNulls(tuple)) upkeep_.check(slot);
       return tuple->t_len;
     });
   }
@@ -95,19 +74,13 @@ void BulkInsert::add(const Datum* values, const bool* nulls) {
 
 void BulkInsert::flush() {
   if (used_ == 0) return;
-  const InContext scope(tuples_);
+  const pg::InContext scope(tuples_);
   pg::call([&] {
     // The command is taken only now, so that the query that makes the rows cannot see them.
     table_multi_insert(table_, slots_.data(), static_cast<int>(used_), GetCurrentCommandId(true), 0,
                        state_);
     for (size_t i = 0; i < used_; ++i) {
-      if (indexes_->ri_NumIndices > 0) {
-#if PG_VERSION_NUM >= 160000
-        ExecInsertIndexTuples(indexes_, slots_[i], executor_, false, false, nullptr, NIL, false);
-#else
-        ExecInsertIndexTuples(indexes_, slots_[i], executor_, false, false, nullptr, NIL);
-#endif
-      }
+      upkeep_.index(slots_[i]);
       ExecClearTuple(slots_[i]);
     }
     MemoryContextReset(tuples_);
@@ -120,9 +93,6 @@ void BulkInsert::finish() {
   pg::call([&] {
     for (TupleTableSlot* slot : slots_) ExecDropSingleTupleTableSlot(slot);
     FreeBulkInsertState(state_);
-    ExecCloseIndices(indexes_);
-    FreeExecutorState(executor_);
-    CommandCounterIncrement();
   });
 }
 

@@ -1,14 +1,11 @@
 // Fills a plain table the way COPY does, a page at a time.
 #pragma once
 
-#include "merge/merge.hpp"
-#include "merge/options/layout.hpp"
 #include "merge/rows/memory.hpp"
-#include "merge/target.hpp"
+#include "merge/write/direct_write.hpp"
 
 extern "C" {
 #include <access/heapam.h>
-#include <nodes/execnodes.h>
 }
 
 namespace incremental_load::merge {
@@ -16,9 +13,8 @@ namespace incremental_load::merge {
 // Like CREATE TABLE AS, it can write while a parallel query is running.
 class BulkInsert {
  public:
-  // True if an INSERT would do nothing but store the layout's columns: the table has no trigger,
-  // check, default, rule or policy to serve, and the current role may insert. Plain indexes and NOT
-  // NULL are served for an empty scope. An empty table is mostly indexed afterwards.
+  // As for a DirectWrite, if the table has no check. Plain indexes and NOT NULL are served for an
+  // empty scope. An empty table is mostly indexed afterwards.
   static bool suits(const Target& target, const Layout& layout, const Request& request);
 
   BulkInsert(const Target& target, const Layout& layout);
@@ -34,9 +30,8 @@ class BulkInsert {
   MemoryContext memory_ = CurrentMemoryContext;
   MemoryContext tuples_ = new_context();
   RowValues row_;
+  DirectWrite upkeep_;
   BulkInsertState state_;
-  EState* executor_ = nullptr;
-  ResultRelInfo* indexes_ = nullptr;
   std::vector<TupleTableSlot*> slots_;
   size_t used_ = 0;
   size_t bytes_ = 0;

@@ -16,7 +16,7 @@ const pg::RowStore* ChangeStores::find(Change change) const {
 void ChangeStores::add(Change change, const Datum* values, const bool* nulls) {
   auto& store = stores_[static_cast<size_t>(change)];
   if (!store) {
-    const InContext scope(memory_);
+    const pg::InContext scope(memory_);
     store.emplace("changes", columns_, store_memory_kb());
   }
   store->add(values, nulls);

@@ -1,6 +1,7 @@
 #include "merge/write/writer.hpp"
 
 #include "merge/compare/target_lookup.hpp"
+#include "merge/write/direct_write.hpp"
 #include "pg/statement/trigger_batch.hpp"
 
 extern "C" {
@@ -36,7 +37,13 @@ int64 Writer::write_kind(Change change, const pg::RowStore& rows) const {
   if (history_ != InvalidOid && (change == Change::kDelete || change == Change::kUpdate)) {
     run(sql_.archive(change, history_));
   }
-  const int64 missed = rows.size() - run(sql_.write(change));
+  const CmdType command = change == Change::kInsert   ? CMD_INSERT
+                          : change == Change::kDelete ? CMD_DELETE
+                                                      : CMD_UPDATE;
+  // A statement would first put the rows back in their order.
+  const bool is_direct = is_in_order_ && DirectWrite::suits(target_, layout_, request_, command);
+  const int64 missed = rows.size() - (is_direct ? DirectWrite(target_, layout_, command).write(rows)
+                                                : run(sql_.write(change)));
   if (missed > 0) explain_shortfall(change, rows, missed);
   return missed;
 }

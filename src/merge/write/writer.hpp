@@ -12,6 +12,8 @@ class Writer {
          const ChangeSet& changes, Oid history, TimestampTz time)
       : request_(request),
         target_(target),
+        layout_(layout),
+        is_in_order_(changes.is_in_order),
         sql_(request.mechanics, target, layout, changes),
         history_(history),
         time_(time),
@@ -33,6 +35,8 @@ class Writer {
 
   const Request& request_;
   const Target& target_;
+  const Layout& layout_;
+  bool is_in_order_;
   WriteSql sql_;
   Oid history_;
   TimestampTz time_;

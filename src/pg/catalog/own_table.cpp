@@ -1,4 +1,5 @@
 #include "pg/catalog/own_table.hpp"
+#include "pg/scopes.hpp"
 
 #include <array>
 
@@ -113,17 +114,12 @@ void OwnTable::scan_while(const Search& search,
     keys.push_back(scan_key(table_.descriptor(), condition));
   }
   const Oid index = search.index == nullptr ? InvalidOid : own_relation(search.index);
-  Snapshot snapshot = call([&] {
-    // A parallel query has one snapshot only.
-    if (IsInParallelMode()) return RegisterSnapshot(GetActiveSnapshot());
-    CommandCounterIncrement();
-    if (search.sees == Sees::kLatest) return RegisterSnapshot(GetLatestSnapshot());
-    PushCopiedSnapshot(GetActiveSnapshot());
-    UpdateActiveSnapshotCommandId();
-    Snapshot with_own_writes = RegisterSnapshot(GetActiveSnapshot());
-    PopActiveSnapshot();
-    return with_own_writes;
-  });
+  Snapshot snapshot = search.sees == Sees::kLatest && !IsInParallelMode()
+                          ? call([] {
+                              CommandCounterIncrement();
+                              return RegisterSnapshot(GetLatestSnapshot());
+                            })
+                          : register_statement_snapshot();
   // A scan by an MVCC snapshot would take predicate locks, and make serializable transactions that
   // share nothing but these tables fail each other.
   const bool checks_rows = IsolationIsSerializable();

@@ -124,8 +124,8 @@ TableSize estimated_size(const OpenRelation& table) {
   return size;
 }
 
-std::vector<Oid> with_descendants(Oid relation) {
-  return oids(call(find_all_inheritors, relation, AccessShareLock, nullptr));
+std::vector<Oid> with_descendants(Oid relation, LOCKMODE lock) {
+  return oids(call(find_all_inheritors, relation, lock, nullptr));
 }
 
 double estimated_rows(Oid relation, bool with_children) {

@@ -57,8 +57,8 @@ double estimated_rows(Oid relation, bool with_children = true);
 // The same, without the room that the planner leaves for a new table to grow.
 double present_rows(Oid relation, bool with_children);
 
-// The relation first, and then its partitions or children at any depth. Locks those for reading.
-std::vector<Oid> with_descendants(Oid relation);
+// The relation first, and then its partitions or children at any depth. Only those are locked.
+std::vector<Oid> with_descendants(Oid relation, LOCKMODE lock = AccessShareLock);
 
 bool relation_exists(Oid relation);
 Oid relation_owner(Oid relation);

@@ -15,6 +15,9 @@ struct PlanHints {
   Access access = Access::kByCost;
   // It looks up few rows, whose pages are likely in memory.
   bool has_cached_pages = false;
+  // It looks up so many that a scan may be quicker. The planner takes a row that an index finds for
+  // little dearer than the next one of a scan, but only that is in the processor's cache.
+  bool has_many_lookups = false;
   bool allows_jit = true;
   bool allows_workers = true;
   // Whoever takes its rows is kept busy by that, so others had better compute them.

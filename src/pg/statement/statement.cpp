@@ -162,6 +162,8 @@ double Statement::estimated_cost() const { return planned_->main_plan().total_co
 
 double Statement::estimated_rows() const { return planned_->main_plan().plan_rows; }
 
+bool Statement::is_plain_write() const { return IsA(&planned_->main_plan(), ModifyTable); }
+
 uint64 Statement::run(const RowConsumer& consume) const { return execute_plan(consume, 0, {}); }
 
 uint64 Statement::run_in_batch(const TriggerOverrides& overrides) const {

@@ -28,8 +28,8 @@ struct Sql {
   bool scans_from_first_page = false;
 };
 
-// A planned statement. Plans are kept for the backend, one for each order of magnitude of the
-// inputs' sizes, and may use parallel workers.
+// A planned statement. Plans are kept for the backend, each for inputs of about the same
+// sizes, and may use parallel workers.
 class Statement {
  public:
   explicit Statement(Sql sql);
@@ -40,6 +40,8 @@ class Statement {
   std::vector<TableColumn> columns() const;
   double estimated_cost() const;
   double estimated_rows() const;
+  // Whether the server itself writes the rows, and no extension has taken that over.
+  bool is_plain_write() const;
 
   // Runs under the active snapshot, and sees this transaction's earlier writes. Returns the number
   // of rows returned or written. Memory that the consumer allocates lasts until the statement ends.

@@ -1,7 +1,5 @@
 #include "pg/statement/statement_cache.hpp"
 
-#include <bit>
-
 #include "pg/eviction.hpp"
 #include "pg/scopes.hpp"
 #include "pg/settings.hpp"
@@ -9,7 +7,7 @@
 
 extern "C" {
 #include <catalog/namespace.h>
-#include <catalog/pg_inherits.h>
+#include <common/pg_prng.h>
 #include <nodes/parsenodes.h>
 #include <optimizer/cost.h>
 #include <optimizer/optimizer.h>
@@ -25,6 +23,9 @@ namespace incremental_load::pg {
 namespace {
 
 constexpr BlockNumber kSmallTablePages = 64;
+// A plan serves for inputs that are less than so many times larger or smaller.
+constexpr int64 kSizeFactor = 4;
+constexpr char kMostPlansOfStatement = 16;
 
 // The argument of on_analysis(). It lives in the memory of its statement.
 struct Analysis {
@@ -36,6 +37,8 @@ struct Analysis {
 struct Entry {
   // Dropping it only frees memory, and cannot fail.
   std::unique_ptr<CachedPlanSource, decltype(&DropCachedPlan)> source;
+  // Of the inputs, when it was planned.
+  std::vector<int64> sizes;
   size_t bytes = 0;
   // The plan may scan these whole, which is right only while they stay small.
   std::optional<std::map<Oid, BlockNumber>> small_tables = {};
@@ -57,7 +60,7 @@ std::string cache_key(const Sql& sql) {
   std::string key = sql.hints.cache_key() + sql.text;
   const auto add = [&key](auto number) { key += '\0' + std::to_string(number); };
   for (const RowStore* input : sql.inputs) {
-    add(std::bit_width(static_cast<uint64>(input->size())) / 2);
+    key += '\0';
     for (int i = 0; i < input->descriptor()->natts; ++i) {
       const FormData_pg_attribute* attribute = TupleDescAttr(input->descriptor(), i);
       add(attribute->atttypid);
@@ -129,6 +132,29 @@ std::unique_ptr<Entry> take_out(const std::string& key) {
   return std::move(node.mapped());
 }
 
+std::vector<int64> input_sizes(const Sql& sql) {
+  std::vector<int64> sizes;
+  for (const RowStore* input : sql.inputs) sizes.push_back(std::max<int64>(input->size(), 1));
+  return sizes;
+}
+
+// A plan for one row may repeat a scan for each further one.
+bool serves_for(int64 planned, int64 size) {
+  return planned == 1 ? size == 1 : size < kSizeFactor * planned && planned < kSizeFactor * size;
+}
+
+// Ends the key with the number of the statement's plan for these sizes, or of a new one.
+void choose_among_plans(std::string& key, const std::vector<int64>& sizes) {
+  for (key += '\0'; key.back() < kMostPlansOfStatement; ++key.back()) {
+    const auto found = cache.entries.find(key);
+    if (found == cache.entries.end() || std::ranges::equal(found->second->sizes, sizes, serves_for))
+      return;
+  }
+  key.back() =
+      static_cast<char>(pg_prng_uint64_range(&pg_global_prng_state, 0, kMostPlansOfStatement - 1));
+  take_out(key);
+}
+
 bool reads_foreign_table(const CachedPlanSource& source) {
   const auto is_foreign = [](Oid table) {
     return call(get_rel_relkind, table) == RELKIND_FOREIGN_TABLE;
@@ -136,7 +162,7 @@ bool reads_foreign_table(const CachedPlanSource& source) {
   return std::ranges::any_of(oids(source.relationOids), [&](Oid table) {
     // The server lists every constant of type oid too, whatever it stands for.
     if (!relation_exists(table)) return false;
-    return std::ranges::any_of(oids(call(find_all_inheritors, table, NoLock, nullptr)), is_foreign);
+    return std::ranges::any_of(with_descendants(table, NoLock), is_foreign);
   });
 }
 
@@ -180,24 +206,30 @@ void keep(std::string key, std::unique_ptr<Entry> entry, const CachedPlan& plan)
 
 CachedPlan* acquire_plan(const Sql& sql, QueryEnvironment* environment) {
   std::string key = cache_key(sql);
+  const std::vector<int64> sizes = input_sizes(sql);
+  choose_among_plans(key, sizes);
   // Planning can call functions that run other statements, which must not evict this one.
   for (std::unique_ptr<Entry> entry = take_out(key);; entry.reset()) {
     check_for_interrupts();
     if (!entry || !CachedPlanIsValid(entry->source.get())) {
-      entry = std::make_unique<Entry>(Entry{{analyse(sql, environment), DropCachedPlan}});
+      entry = std::make_unique<Entry>(Entry{{analyse(sql, environment), DropCachedPlan}, sizes});
       entry->reads_foreign_table = reads_foreign_table(*entry->source);
     }
+    // Hints take longer to set than a small statement takes to run.
+    const CachedPlan* kept = entry->source->gplan;
+    const bool needs_plan = kept == nullptr || !kept->is_valid;
     CachedPlan* plan = nullptr;
     {
       // It also undoes what on_analysis() sets.
       SettingsScope settings;
-      sql.hints.set_in(settings);
+      if (needs_plan) sql.hints.set_in(settings);
       // A wrapper may print constants for its server under the current settings, as mysql_fdw does.
       if (entry->reads_foreign_table) settings.set_for_exact_output();
       plan = call(GetCachedPlan, entry->source.get(), ParamListInfo{}, CurrentResourceOwner,
                   environment);
     }
-    if (!was_analysed_again(*entry->source) && !has_outgrown(*entry, *plan)) {
+    const bool has_hints = needs_plan || plan->generation == entry->generation;
+    if (has_hints && !was_analysed_again(*entry->source) && !has_outgrown(*entry, *plan)) {
       keep(std::move(key), std::move(entry), *plan);
       return plan;
     }

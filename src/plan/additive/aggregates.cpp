@@ -20,6 +20,9 @@ using Kind = AggregateCall::Kind;
 
 // Groups up to this size are read again. Totals that take several stages need long groups.
 constexpr double kSmallGroup = 32;
+// Unless that visits more pages than it takes to find and write a row in each stage of totals.
+constexpr double kVisitsOfTotals = 10;
+constexpr double kVisitsOfDistinctTotals = 40;
 
 bool can_be_a_key(const Column& column) {
   return has_equality(column) && column.type()->is_storable;
@@ -175,10 +178,11 @@ Uncorrelated uncorrelated(const OpPtr& subquery) {
 }
 
 // Whether reading a group again costs little, now or once the advised index is there.
-bool has_small_groups(const OpPtr& input, const ColumnSet& keys, double most) {
+bool has_small_groups(const OpPtr& input, const ColumnSet& keys, const LookupSize& most) {
   const ColumnSet looked_up = keys & traceable(input).columns;
   if (looked_up.empty()) return false;
-  if (rows_per_value(input, looked_up) <= most) return true;
+  const LookupSize size = size_of_lookup(input, looked_up);
+  if (size.rows <= most.rows) return size.page_visits <= most.page_visits;
   // Without statistics a bucket may be of any size.
   const std::optional<TableView> table = TableView::of(input);
   const auto is_indexed_bucket = [&](const Column& key) {
@@ -186,7 +190,7 @@ bool has_small_groups(const OpPtr& input, const ColumnSet& keys, double most) {
     const Column* root = monotone_root(value);
     if (root == nullptr) return false;
     const Attribute& own = table->source().attributes[table->position_of(*root).value()];
-    return own.is_sorted && own.span > 0 && sizes_of(input).group_size({key}) <= most;
+    return own.is_sorted && own.span > 0 && sizes_of(input).group_size({key}) <= most.rows;
   };
   return table && std::ranges::any_of(looked_up, is_indexed_bucket);
 }
@@ -196,7 +200,7 @@ OpPtr correlated_totals(const Aggregate& node, const Uncorrelated& input, Stages
   const ColumnSet keys = as_set(node.keys) | (columns_of(input.conditions) & input.rows->columns);
   if (any_distinct(node.calls) || !std::ranges::all_of(keys, can_be_a_key) ||
       !can_be_grouped(keys | as_set(node.dependents)) ||
-      has_small_groups(input.rows, keys, kLongGroup)) {
+      has_small_groups(input.rows, keys, {kLongGroup, kVisitsOfDistinctTotals})) {
     return nullptr;
   }
   const Split steps = split(node.calls);
@@ -207,7 +211,9 @@ OpPtr correlated_totals(const Aggregate& node, const Uncorrelated& input, Stages
 }
 
 OpPtr totals_if_they_pay(const Aggregate& node, const OpPtr& input, Stages& stages) {
-  const double small = any_distinct(node.calls) ? kLongGroup : kSmallGroup;
+  const LookupSize small = any_distinct(node.calls)
+                               ? LookupSize{kLongGroup, kVisitsOfDistinctTotals}
+                               : LookupSize{kSmallGroup, kVisitsOfTotals};
   if (!node.is_shared && has_small_groups(input, as_set(node.keys), small)) return nullptr;
   return totals(node, input, stages);
 }

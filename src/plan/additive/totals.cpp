@@ -145,8 +145,12 @@ Relation Totals::add(const OpPtr& old_rows, const OpPtr& changes) const {
                                          " > 0 THEN ", total.column, " END")
                                    : total.column);
   }
-  values.push_back(keys_.empty() ? condition("true") : condition(totals_.front().column, " > 0"));
-  values.push_back(condition(combined.calls.back().result, " IS TRUE"));
+  const Expr exists = keys_.empty() ? condition("true") : condition(totals_.front().column, " > 0");
+  Exprs causes = {condition(combined.calls.back().result, " IS TRUE")};
+  for (const Extreme& each : extremes_) causes.push_back(each.is_lost());
+  values.insert(values.end(),
+                {causes.front(), condition(exists, " AND ", any_of(causes), " IS NOT TRUE"),
+                 condition(exists, " AND ", any_of(causes))});
   for (Expr& value : values) value = value.substitute(added_up);
   return compute(make(std::move(combined), {parts}), values);
 }

@@ -32,7 +32,8 @@ class Totals {
   const std::vector<Extreme>& extremes() const { return extremes_; }
 
   // Adds signed rows of the input to the stage's rows for their groups. After the stage's columns
-  // come two flags: the group exists, and a value has left that cannot be subtracted.
+  // come three flags: a value has left that cannot be subtracted; the group exists, and these are
+  // its totals; it exists, and one of them has to be read again.
   Relation add(const OpPtr& old_rows, const OpPtr& changes) const;
 
  private:

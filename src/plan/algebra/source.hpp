@@ -26,6 +26,8 @@ struct Attribute {
   double share = 1;
   // From the lowest value to the highest, in seconds for a time. Zero if unknown.
   double span = 0;
+  // The rows that a lookup by it finds lie each on a page of its own.
+  bool is_scattered = false;
 };
 
 struct Source {

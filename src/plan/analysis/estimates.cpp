@@ -4,71 +4,89 @@ namespace incremental_load::plan {
 namespace {
 
 constexpr double kRowsOfLateral = 4;
+// The pages of a smaller table stay in the processor's cache.
+constexpr double kLargeTable = 50000;
+// The descent of an index, in visits of a page.
+constexpr double kVisitsOfDescent = 2;
 
-double in_scan(const Scan& node, const ColumnSet& columns) {
+LookupSize in_scan(const Scan& node, const ColumnSet& columns) {
   const auto is_given = [&](size_t position) {
     return node.columns.contains(position) && columns.contains(node.columns.at(position));
   };
+  const auto size_of = [&](double rows, bool is_scattered) {
+    const double visits = kVisitsOfDescent + (is_scattered ? rows : 1);
+    return LookupSize{rows, node.source->rows < kLargeTable ? 0 : visits};
+  };
   for (const std::vector<size_t>& key : node.source->keys) {
-    if (std::ranges::all_of(key, is_given)) return 1;
+    if (std::ranges::all_of(key, is_given)) return size_of(1, false);
   }
-  double rows = kUnknownRows;
+  LookupSize least;
   for (const auto& [position, column] : node.columns) {
-    if (is_given(position)) rows = std::min(rows, node.source->attributes[position].rows_per_value);
+    const Attribute& attribute = node.source->attributes[position];
+    if (is_given(position) && attribute.rows_per_value < least.rows)
+      least = size_of(attribute.rows_per_value, attribute.is_scattered);
   }
-  return rows;
+  return least;
 }
 
 class Estimator {
  public:
-  double estimate(const OpPtr& op, const ColumnSet& columns);
+  LookupSize estimate(const OpPtr& op, const ColumnSet& columns);
 
  private:
-  double in_join(const Op& op, const Join& node, const ColumnSet& columns);
+  LookupSize in_join(const Op& op, const Join& node, const ColumnSet& columns);
 
   // Each inner join is tried from both sides, which can double the work.
   Allowance allowance_{Allowance::kUsual / 50};
 };
 
-double Estimator::in_join(const Op& op, const Join& node, const ColumnSet& columns) {
+LookupSize Estimator::in_join(const Op& op, const Join& node, const ColumnSet& columns) {
   if (node.kind == Join::Kind::kSemi || node.kind == Join::Kind::kAnti) {
     return estimate(op.input(), columns);
   }
-  if (is_lateral(op)) return estimate(op.input(), columns) * kRowsOfLateral;
-  double rows = kUnknownRows;
+  if (is_lateral(op)) {
+    const LookupSize left = estimate(op.input(), columns);
+    return {left.rows * kRowsOfLateral, left.page_visits};
+  }
+  LookupSize least;
   for (size_t side = 0; side < (node.kind == Join::Kind::kInner ? 2 : 1); ++side) {
     const OpPtr& near = op.inputs[side];
     const OpPtr& far = op.inputs[1 - side];
-    const double near_rows = estimate(near, columns);
-    if (near_rows >= rows) continue;
+    const LookupSize first = estimate(near, columns);
+    if (first.rows >= least.rows) continue;
     ColumnSet linked = columns;
     for (const Link& link : links(node.conditions, near->columns, far->columns)) {
       if (link.far.column() != nullptr) linked |= link.far.columns();
     }
-    rows = std::min(rows, near_rows * estimate(far, linked));
+    const LookupSize each = estimate(far, linked);
+    if (first.rows * each.rows < least.rows)
+      least = {first.rows * each.rows, first.page_visits + first.rows * each.page_visits};
   }
-  return rows;
+  return least;
 }
 
-double Estimator::estimate(const OpPtr& op, const ColumnSet& columns) {
+LookupSize Estimator::estimate(const OpPtr& op, const ColumnSet& columns) {
   count_visit(*op);
   ColumnSet own = columns & op->columns;
-  if (allowance_.is_spent() || (own.empty() && !op->inputs.empty())) return kUnknownRows;
-  return match<double>(
+  if (allowance_.is_spent() || (own.empty() && !op->inputs.empty())) return {};
+  return match<LookupSize>(
       op->node, [&](const Scan& node) { return in_scan(node, own); },
-      [](const Values& node) { return static_cast<double>(node.rows.size()); },
-      [](const OneOf<Function, Recursion> auto&) { return kUnknownRows; },
+      [](const Values& node) { return LookupSize{static_cast<double>(node.rows.size())}; },
+      [](const OneOf<Function, Recursion> auto&) { return LookupSize{}; },
       [&](const Join& node) {
         return node.kind == Join::Kind::kFull ? estimate(preserving_side(*op, 0), own)
                                               : in_join(*op, node, own);
       },
       [&](const Union&) {
-        double rows = 0;
-        for (size_t i = 0; i < op->inputs.size(); ++i) rows += estimate(branch_of(*op, i), own);
-        return rows;
+        LookupSize all{0};
+        for (size_t i = 0; i < op->inputs.size(); ++i) {
+          const LookupSize branch = estimate(branch_of(*op, i), own);
+          all = {all.rows + branch.rows, all.page_visits + branch.page_visits};
+        }
+        return all;
       },
       [&](const Aggregate& node) {
-        return is_subset(as_set(node.keys), own) ? 1 : estimate(op->input(), own);
+        return is_subset(as_set(node.keys), own) ? LookupSize{1} : estimate(op->input(), own);
       },
       [&](const Project& node) {
         for (const auto& [column, value] : node.definitions) {
@@ -83,7 +101,7 @@ double Estimator::estimate(const OpPtr& op, const ColumnSet& columns) {
 
 }  // namespace
 
-double rows_per_value(const OpPtr& op, const ColumnSet& columns) {
+LookupSize size_of_lookup(const OpPtr& op, const ColumnSet& columns) {
   return Estimator().estimate(op, columns);
 }
 

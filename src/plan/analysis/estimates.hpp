@@ -5,7 +5,17 @@
 
 namespace incremental_load::plan {
 
-// How many rows share one value of the columns. Unknown if indexes cannot find them.
-double rows_per_value(const OpPtr& op, const ColumnSet& columns);
+// Of the rows that share one value of some columns.
+struct LookupSize {
+  // Unknown if indexes cannot find them.
+  double rows = kUnknownRows;
+  // Of pages of large tables. Each waits for memory, so they take most of a lookup's time.
+  double page_visits = 0;
+};
+LookupSize size_of_lookup(const OpPtr& op, const ColumnSet& columns);
+
+inline double rows_per_value(const OpPtr& op, const ColumnSet& columns) {
+  return size_of_lookup(op, columns).rows;
+}
 
 }  // namespace incremental_load::plan

@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "plan/algebra/prune.hpp"
+#include "plan/analysis/estimates.hpp"
 #include "plan/restrict/lookup.hpp"
 
 namespace incremental_load::plan {
@@ -41,6 +42,23 @@ Way find_way(const Driver& driver, const ColumnSet& columns) {
 Way::Strength reach(const Driver& driver, const Op& op) {
   const Way::Strength strength = find_way(driver, op.columns).strength;
   return overlap(op.free, driver.known) ? std::max(strength, Way::kWeak) : strength;
+}
+
+double rows_found(const Driver& driver, const OpPtr& op) {
+  ColumnSet looked_up;
+  for (const Link& link :
+       links(find_way(driver, op->columns).conditions, driver.known, op->columns)) {
+    if (link.far.column() != nullptr) looked_up |= link.far.columns();
+  }
+  return looked_up.empty() ? kUnknownRows : rows_per_value(op, looked_up);
+}
+
+// Whether one row of a filtered table can rule out many rows of the other side.
+bool narrows(const Driver& driver, const OpPtr& table, const OpPtr& other) {
+  constexpr double kManyPartners = 8;
+  return table->as<Filter>() != nullptr && table->input()->as<Scan>() != nullptr &&
+         table->free.empty() && other->free.empty() && table->parameters.empty() &&
+         rows_found(driver, table) <= 1 && rows_found(driver, other) >= kManyPartners;
 }
 
 bool rules_out_padding(const Driver& driver, const Op& side) {
@@ -220,6 +238,18 @@ Drivers Follower::into_inner_join(Driver driver, const Op& op, const Join& node,
   const auto rank = [&](const OpPtr& side) {
     return std::pair(reach(driver, *side), has_something_for(driver, *side, needed));
   };
+  for (size_t side = 0; side < 2; ++side) {
+    const OpPtr& other = op.inputs[1 - side];
+    if (!has_something_for(driver, *other, needed) || !narrows(driver, op.inputs[side], other))
+      continue;
+    Drivers drivers;
+    const OpPtr& sieve = op.inputs[side];
+    for (Driver& each :
+         follow(std::move(driver), sieve, needed | linking_columns(op) | sieve->reads)) {
+      append(drivers, follow(std::move(each), other, needed));
+    }
+    return drivers;
+  }
   const bool starts_right = rank(op.right()) > rank(op.input());
   const OpPtr& first = op.inputs[starts_right ? 1 : 0];
   const OpPtr& second = op.inputs[starts_right ? 0 : 1];

@@ -65,7 +65,17 @@ Drivers Touched::of_scan(const Op& op, const Scan& node) {
 Drivers Touched::of_filter(const Op& op, const Filter& node, const ColumnSet& wanted) {
   Drivers drivers =
       of(op.input(), Follower(evaluator_, op.free).with_correlation(wanted, node.conditions));
-  for (Driver& driver : drivers) driver.require(node.conditions, true);
+  for (Driver& driver : drivers) {
+    driver.require(node.conditions, true);
+    // While its parameters stand still, a condition is the same for old rows and new ones.
+    const auto moves = [this](const Column& each) { return evaluator_.is_changed(each); };
+    for (const Expr& each : node.conditions) {
+      if (!each.parameters().empty() && std::ranges::none_of(each.parameters(), moves) &&
+          driver.knows_exactly(each.columns())) {
+        driver.rows = filter(driver.rows, {each});
+      }
+    }
+  }
   return drivers;
 }
 

@@ -18,6 +18,10 @@ OpPtr outside_all(OpPtr rows, const std::vector<Slice>& slices);
 // The query's rows in any of the slices, stored. Null for none.
 OpPtr new_rows(const Relation& query, const std::vector<Slice>& slices, Evaluator& evaluator);
 
+// Shortcuts for a part that is kept by drivers. None if they do not apply.
+std::optional<Refresh> refresh_by_signs(const Part& part, Evaluator& evaluator);
+std::optional<Refresh> refresh_by_partitions(const Part& part, Evaluator& evaluator);
+
 Refresh refresh_totals(const Part& part, const Totals& totals, Evaluator& evaluator);
 Refresh refresh_sequence(const Part& part, const Sequence& sequence, Evaluator& evaluator);
 Refresh refresh_closure(const Part& part, const Closure& closure, Evaluator& evaluator);

@@ -73,4 +73,9 @@ SourcePtr rows_source(const Columns& columns) {
   return rows_source(types);
 }
 
+SourcePtr net_rows_source(Columns columns) {
+  columns.emplace_back(boolean_type());
+  return rows_source(columns);
+}
+
 }  // namespace incremental_load::plan

@@ -29,12 +29,18 @@ class Evaluator {
   virtual SourcePtr store(const Relation& relation) = 0;
   // The same, for a query that seldom has rows.
   virtual SourcePtr store_exceptions(const Relation& relation) { return store(relation); }
+  // The same for signed rows, of which those cancel that are identical as stored. In place of its
+  // sign, each row that is left has a boolean: whether it came.
+  virtual SourcePtr store_net(const Relation& relation, const Column& sign) = 0;
   // Looks only at the first `attributes`.
   virtual std::vector<NullPattern> split_by_nulls(const SourcePtr& rows, size_t attributes) = 0;
 
   // A constant for an expression without columns.
   virtual Expr fold(const Expr& expression) = 0;
 
+  // Whether a part that is kept by drivers may do without them. That takes all of its changes, so
+  // it does not hold where rows were lost.
+  virtual bool allows_shortcuts() const { return true; }
   // Whether the rules may act as if the users' tables had every index that would help.
   virtual bool assumes_indexes() const { return false; }
 
@@ -72,5 +78,7 @@ class Evaluator {
 // Describes rows of these types.
 SourcePtr rows_source(const std::vector<TypePtr>& types);
 SourcePtr rows_source(const Columns& columns);
+// Describes what store_net() keeps of rows with these columns.
+SourcePtr net_rows_source(Columns columns);
 
 }  // namespace incremental_load::plan

@@ -31,12 +31,9 @@ std::string RecordingEvaluator::sql() const {
   std::string steps;
   for (const Recorded& step : steps_) {
     if (refresh_.abandoned) break;
-    if (!step.query) {
-      comments += "-- " + step.name + ": " + step.comment + "\n";
-    } else {
-      steps +=
-          (steps.empty() ? "WITH " : ",\n") + step.name + " AS (" + print(*step.query).sql + ")";
-    }
+    if (!step.comment.empty()) comments += "-- " + step.name + ": " + step.comment + "\n";
+    if (!step.query) continue;
+    steps += (steps.empty() ? "WITH " : ",\n") + step.name + " AS (" + print(*step.query).sql + ")";
   }
   std::string queries;
   for (const Relation& query : refresh_.staging) {
@@ -70,6 +67,14 @@ SourcePtr RecordingEvaluator::store(const Relation& relation) {
   count_statement(relation);
   if (is_abandoned()) return rows_source(relation.columns);
   return add_step(rows_source(relation.columns), "step_", {"", relation});
+}
+
+SourcePtr RecordingEvaluator::store_net(const Relation& relation, const Column& sign) {
+  Exprs values(relation.columns.begin(), relation.columns.end());
+  values.push_back(condition(sign, " > 0"));
+  SourcePtr rows = store(compute(relation.op, values));
+  if (!is_abandoned()) steps_.back().comment = "a row that both came and went is left out";
+  return rows;
 }
 
 std::vector<Evaluator::NullPattern> RecordingEvaluator::split_by_nulls(const SourcePtr& rows,

@@ -24,6 +24,7 @@ class RecordingEvaluator : public Evaluator {
   SourcePtr changes(const Source& source, const std::vector<size_t>& attributes) override;
   SourcePtr store(const Relation& relation) override;
   SourcePtr store_exceptions(const Relation&) override { return nullptr; }
+  SourcePtr store_net(const Relation& relation, const Column& sign) override;
   std::vector<NullPattern> split_by_nulls(const SourcePtr& rows, size_t attributes) override;
   Expr fold(const Expr& expression) override { return expression; }
   bool assumes_indexes() const override { return true; }

@@ -26,6 +26,10 @@ OpPtr outside_earlier(OpPtr rows, const std::vector<Slice>& slices, size_t own) 
 }
 
 Refresh refresh_by_drivers(const Part& part, DriverSets more, Evaluator& evaluator) {
+  if (more.empty() && evaluator.allows_shortcuts()) {
+    if (std::optional<Refresh> refresh = refresh_by_signs(part, evaluator)) return *refresh;
+    if (std::optional<Refresh> refresh = refresh_by_partitions(part, evaluator)) return *refresh;
+  }
   std::optional<DriverSets> sets = find_driver_sets(part, part.query.op, evaluator);
   if (!sets) return refresh_everything(part);
   std::ranges::move(more, std::back_inserter(*sets));

@@ -15,6 +15,14 @@ struct DriverSet {
 using DriverSets = std::vector<DriverSet>;
 
 struct Refresh {
+  enum class Staging {
+    kSlices,
+    // Also rows outside the sets, each of which takes the place of the row with its key.
+    kSlicesAndMore,
+    // Only the rows that came. The sets find those that went, and all others stay.
+    kSigned,
+  };
+
   // Otherwise, the rows that match one of the sets.
   bool is_everything = false;
   DriverSets sets = {};
@@ -24,6 +32,9 @@ struct Refresh {
   bool recomputes = false;
   // Why, if that is because following the changes was given up on the way.
   std::optional<std::string> abandoned = {};
+  Staging staging_kind = Staging::kSlices;
+  // For kSigned. Null for none.
+  SourcePtr went = {};
 };
 
 // For the changes that the evaluator has, and for `more` rows.

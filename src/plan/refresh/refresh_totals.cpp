@@ -109,17 +109,15 @@ Refresh refresh_totals(const Part& part, const Totals& totals, Evaluator& evalua
     old_rows = union_all(std::move(parts), part.query.columns);
   }
 
+  const Relation added = totals.add(old_rows, changes);
   Columns columns = part.query.columns;
-  const Column exists = columns.emplace_back(boolean_type());
   const Column cannot_subtract = columns.emplace_back(boolean_type());
-  const OpPtr groups =
-      filter(scan(evaluator.store(totals.add(old_rows, changes)), columns), {exists});
-  Exprs causes = {cannot_subtract};
-  for (const Totals::Extreme& each : totals.extremes()) causes.push_back(each.is_lost());
-  refresh.staging = {
-      {filter(groups, {condition(any_of(causes), " IS NOT TRUE")}), part.query.columns}};
+  const Column is_told = columns.emplace_back(boolean_type());
+  const Column is_lost = columns.emplace_back(boolean_type());
+  const OpPtr groups = scan(evaluator.store(added), columns);
+  refresh.staging = {{filter(groups, {is_told}), part.query.columns}};
 
-  const SourcePtr lost = evaluator.store_exceptions({filter(groups, {any_of(causes)}), columns});
+  const SourcePtr lost = evaluator.store_exceptions({filter(groups, {is_lost}), columns});
   if (lost && !restore_groups(part, totals, scan(lost, columns), cannot_subtract, evaluator,
                               refresh.staging)) {
     return refresh_everything(part);

@@ -31,6 +31,10 @@ struct Part {
   Upkeep upkeep = {};
   // It depends on the clock alone, and is recomputed on every run.
   bool is_clock = false;
+  // No two rows agree on the driver columns.
+  bool drivers_are_a_key = false;
+  // The table has just the query's rows, each value as the query gives it.
+  bool holds_rows_as_given = true;
 
   // Null if it is kept in another way.
   template <typename Kind>

@@ -315,6 +315,11 @@ Parts Stages::finish(Part target) && {
     parts.push_back(std::move(parts_[i]));
   }
   std::ranges::reverse(parts);
+  for (Part& part : parts) {
+    part.drivers_are_a_key =
+        Dependencies(part.query.op, Dependencies::Of::kRows)
+            .is_key(as_set(at_positions(part.query.columns, part.driver_columns)));
+  }
   return parts;
 }
 

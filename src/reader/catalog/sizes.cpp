@@ -7,7 +7,6 @@
 #include "plan/analysis/sizes.hpp"
 
 extern "C" {
-#include <catalog/pg_inherits.h>
 #include <catalog/pg_statistic.h>
 #include <utils/date.h>
 #include <utils/timestamp.h>
@@ -94,8 +93,7 @@ std::optional<ColumnSizes> measure(Oid relation, AttrNumber number, bool has_chi
 
 // Autovacuum analyzes no partitioned table, so its largest partition speaks for it.
 Oid largest_child(Oid relation) {
-  const std::vector<Oid> all =
-      pg::oids(pg::call(find_all_inheritors, relation, AccessShareLock, nullptr));
+  const std::vector<Oid> all = pg::with_descendants(relation);
   return std::ranges::max(all, {}, [](Oid each) { return pg::present_rows(each, false); });
 }
 

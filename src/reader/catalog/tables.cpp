@@ -19,6 +19,9 @@ namespace {
 // The answers about a column, beside the number of rows for each of its values.
 constexpr const char* kNoIndex = "no index";
 constexpr const char* kNoStatistics = "unknown";
+constexpr double kLowCorrelation = 0.5;
+// It follows the remembered number of rows.
+constexpr const char* kScattered = " scattered";
 constexpr double kGrowthThatCounts = 8;
 
 void for_each_whole_index(const pg::OpenRelation& table, const std::set<Oid>& methods,
@@ -73,6 +76,22 @@ std::optional<std::vector<size_t>> key_of(Relation index,
     positions.push_back(column - columns.begin());
   }
   return positions;
+}
+
+// Whether the order of the table has little to do with that of the column.
+bool is_scattered(Oid relation, AttrNumber number, bool with_children) {
+  return pg::call([&] {
+    HeapTuple tuple = SearchSysCache3(STATRELATTINH, ObjectIdGetDatum(relation),
+                                      Int16GetDatum(number), BoolGetDatum(with_children));
+    if (!HeapTupleIsValid(tuple)) return false;
+    AttStatsSlot slot;
+    const bool is_low = get_attstatsslot(&slot, tuple, STATISTIC_KIND_CORRELATION, InvalidOid,
+                                         ATTSTATSSLOT_NUMBERS) &&
+                        std::abs(slot.numbers[0]) < kLowCorrelation;
+    free_attstatsslot(&slot);
+    ReleaseSysCache(tuple);
+    return is_low;
+  });
 }
 
 std::optional<double> measured_rows_per_value(Oid relation, AttrNumber number, bool with_children) {
@@ -133,8 +152,10 @@ plan::SourcePtr Tables::get(Oid relation, bool with_children, Types& types) {
       const std::optional<double> rows = measured_rows_per_value(relation, number, has_children);
       if (answer.empty() || rows.value_or(0) > kGrowthThatCounts * std::stod(answer)) {
         answer = rows ? std::to_string(std::max<int64>(1, std::llround(*rows))) : kNoStatistics;
+        if (rows && is_scattered(relation, number, has_children)) answer += kScattered;
       }
     }
+    attribute.is_scattered = answer.ends_with(kScattered);
     attribute.is_sorted = answer != kNoIndex && sorted.contains(number);
     if (answer != kNoIndex && answer != kNoStatistics) attribute.rows_per_value = std::stod(answer);
   }

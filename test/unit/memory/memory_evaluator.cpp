@@ -3,8 +3,8 @@
 namespace incremental_load::unit {
 namespace {
 
-Rows with_sign(Rows rows, int sign) {
-  for (Row& row : rows) row.push_back(whole(sign));
+Rows with_last(Rows rows, const Value& value) {
+  for (Row& row : rows) row.push_back(value);
   return rows;
 }
 
@@ -34,11 +34,24 @@ plan::SourcePtr MemoryEvaluator::changes(const plan::Source& source, const Place
   std::vector<plan::TypePtr> types;
   for (const size_t position : attributes) types.push_back(source.attributes[position].type);
   types.push_back(plan::integer_type());
-  return keep(plus(with_sign(came, 1), with_sign(went, -1)), plan::rows_source(types));
+  return keep(plus(with_last(came, whole(1)), with_last(went, whole(-1))),
+              plan::rows_source(types));
 }
 
 plan::SourcePtr MemoryEvaluator::store(const plan::Relation& relation) {
   return keep(rows_of(relation), plan::rows_source(relation.columns));
+}
+
+plan::SourcePtr MemoryEvaluator::store_net(const plan::Relation& relation,
+                                           const plan::Column& sign) {
+  const auto rows_with = [&](const char* test) {
+    return rows_of({plan::filter(relation.op, {plan::condition(sign, test)}), relation.columns});
+  };
+  const Rows came = rows_with(" > 0");
+  const Rows went = rows_with(" < 0");
+  return keep(
+      plus(with_last(minus(came, went), truth(true)), with_last(minus(went, came), truth(false))),
+      plan::net_rows_source(relation.columns));
 }
 
 std::vector<plan::Evaluator::NullPattern> MemoryEvaluator::split_by_nulls(

@@ -21,6 +21,7 @@ class MemoryEvaluator : public plan::Evaluator {
   bool has_changes(const plan::Source& source) override;
   plan::SourcePtr changes(const plan::Source& source, const Places& attributes) override;
   plan::SourcePtr store(const plan::Relation& relation) override;
+  plan::SourcePtr store_net(const plan::Relation& relation, const plan::Column& sign) override;
   std::vector<NullPattern> split_by_nulls(const plan::SourcePtr& rows, size_t attributes) override;
   plan::Expr fold(const plan::Expr& expression) override;
 
