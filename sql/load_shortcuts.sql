@@ -116,6 +116,13 @@ FROM unnest('{scattered,together}'::text[]) name;
 SELECT DISTINCT name, method FROM unnest('{scattered,together}'::text[]) name,
     incremental_load.explain(name::regclass) ORDER BY 1;
 
+-- A merge that has slid along its target, and then has many keys to find, reads it from the start.
+CREATE TABLE price (id int PRIMARY KEY, amount int);
+INSERT INTO price SELECT n, 0 FROM generate_series(1, 20000) n;
+CREATE TABLE new_price AS SELECT n AS id, n % 2 AS amount FROM generate_series(1, 20000) n;
+ANALYZE price, new_price;
+SELECT inserted, updated, unchanged FROM incremental_load.merge('new_price', 'price', on_missing => 'keep');
+
 -- What a target demands holds without a statement too.
 CREATE TABLE item (id int PRIMARY KEY, code text, span int4range, body text);
 INSERT INTO item SELECT n, 'c' || n, int4range(n, n + 1), 'short' FROM generate_series(1, 100) n;

@@ -77,13 +77,17 @@ bool TargetScan::gains_from_matcher() const {
 
 bool TargetScan::begin_matching_unchanged() {
   if (!gains_from_matcher()) return false;
-  if (direct() == nullptr) cursor_.emplace(select_all(target_, lookup()));
+  if (reads_directly()) {
+    direct_.emplace(target_);
+  } else {
+    cursor_.emplace(select_all(target_, lookup()));
+  }
   const double row_bytes =
       static_cast<double>(target_.pages()) * BLCKSZ / (target_.estimated_rows() + 1);
   matcher_.emplace(
       [this](uint64 rows, const RowVisitor& add) {
         const Adder adder{add, true, Repeats::kNever};
-        cursor_ ? cursor_->fetch(rows, selected(adder)) : direct()->scan(rows, stored(adder));
+        cursor_ ? cursor_->fetch(rows, selected(adder)) : direct_->scan(rows, stored(adder));
       },
       row_bytes);
   return true;
@@ -211,21 +215,17 @@ pg::RowConsumer TargetScan::stored(const Adder& adder) {
   };
 }
 
-// Null if the target has to be read by statements.
-DirectRead* TargetScan::direct() {
-  if (!direct_ && !has_versions() && DirectRead::suits(target_)) direct_.emplace(target_);
-  return direct_ ? &*direct_ : nullptr;
-}
+bool TargetScan::reads_directly() const { return !has_versions() && DirectRead::suits(target_); }
 
 void TargetScan::read_all(const Adder& adder) {
-  if (direct() != nullptr) return direct()->scan(0, stored(adder));
+  if (reads_directly()) return DirectRead(target_).scan(0, stored(adder));
   select_all(target_, lookup())->run(selected(adder));
 }
 
 void TargetScan::read_set(const pg::RowStore& set, const Adder& adder) {
   const bool is_few = set.size() <= kFewLookups ||
                       static_cast<double>(set.size()) <= kManyKeys * target_.estimated_rows();
-  if (is_few && direct() != nullptr && direct()->look_up(set, stored(adder))) return;
+  if (is_few && reads_directly() && DirectRead(target_).look_up(set, stored(adder))) return;
   read_matching(target_, set, lookup(), selected(adder));
 }
 

@@ -39,7 +39,7 @@ class TargetScan {
   void read_outside(const RowVisitor& add);
   void read_all(const Adder& adder);
   void read_set(const pg::RowStore& set, const Adder& adder);
-  DirectRead* direct();
+  bool reads_directly() const;
   // For the rows of lookup(), and for those of a DirectRead.
   pg::RowConsumer selected(const Adder& adder);
   pg::RowConsumer stored(const Adder& adder);
@@ -61,6 +61,7 @@ class TargetScan {
   TimestampTz latest_end_ = DT_NOBEGIN;
   int64 rows_ = 0;
   RowValues stored_;
+  // The matcher reads one of these two.
   std::optional<DirectRead> direct_;
   std::optional<pg::Cursor> cursor_;
   std::optional<UnchangedMatcher> matcher_;
