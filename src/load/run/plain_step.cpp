@@ -12,7 +12,7 @@ namespace {
 // More values of varying length are hashed sooner than they are sorted.
 constexpr int64 kMostTextsSorted = 500;
 
-bool is_stored_alike(const pg::TableColumn& one, const pg::TableColumn& other) {
+bool has_same_type(const pg::TableColumn& one, const pg::TableColumn& other) {
   return one.type == other.type && one.typmod == other.typmod && one.collation == other.collation;
 }
 
@@ -75,7 +75,7 @@ bool PlainStep::add_branch(const plan::Scan& scan, const plan::Columns& wanted,
     branch.attributes.push_back(found->first);
     if (i >= width_) continue;
     if (i == columns_.size()) columns_.push_back(stored[found->first]);
-    if (!is_stored_alike(columns_[i], stored[found->first])) return false;
+    if (!has_same_type(columns_[i], stored[found->first])) return false;
   }
   return true;
 }

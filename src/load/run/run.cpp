@@ -64,7 +64,7 @@ void require_populated(const PlannedLoad& load) {
   }
 }
 
-std::string driver_keys_of(const PlannedLoad& load) {
+std::string proven_keys_of(const PlannedLoad& load) {
   std::string text;
   for (size_t i = 0; i < load.parts().size(); ++i) {
     const plan::Part& part = load.parts()[i];
@@ -115,12 +115,12 @@ Run::Run(const LoadDefinition& definition, RunOptions options)
       state_{*load_, options_, window_, {.target = definition.target, .started_at = started_at_}} {
   merge::require_latest_run_visible(definition.target);
   state_.notes.sources = {current_versions(load_->sources), current_families(load_->sources)};
-  const std::string keys = driver_keys_of(*load_);
-  state_.keys_held_before = keys == last_notes_.driver_keys;
+  const std::string keys = proven_keys_of(*load_);
+  state_.keys_held_before = keys == last_notes_.proven_keys;
   // A transaction's snapshot may be older than a constraint that the catalogs show.
   if (state_.keys_held_before || !IsolationUsesXactSnapshot() ||
       !capture::anything_ended_since_snapshot())
-    state_.notes.driver_keys = keys;
+    state_.notes.proven_keys = keys;
   warn_of_swapped_sources(load_->definition, load_->relations);
   if (load_->frozen && !options_.thaw && !is_first_load()) state_.frozen = &*load_->frozen;
 }

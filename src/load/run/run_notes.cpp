@@ -7,7 +7,7 @@ constexpr const char* kStatistics = "statistics";
 constexpr const char* kVersions = "versions";
 constexpr const char* kFamilies = "families";
 constexpr const char* kFrontier = "frontier";
-constexpr const char* kDriverKeys = "driver keys";
+constexpr const char* kProvenKeys = "proven keys";
 constexpr const char* kStagesAreStale = "stages are stale";
 // Stored among the statistics, followed by a column's number.
 constexpr std::string_view kTrimmed = "trimmed.";
@@ -24,8 +24,8 @@ RunNotes RunNotes::in(const std::optional<capture::Bookmark>& bookmark) {
     notes.sources.families = *families;
   if (const auto* frontier = pg::find_option<pg::OptionMap>(bookmark->notes, kFrontier))
     notes.frontier = Frontier::from_map(*frontier);
-  if (const auto* keys = pg::find_option<std::string>(bookmark->notes, kDriverKeys))
-    notes.driver_keys = *keys;
+  if (const auto* keys = pg::find_option<std::string>(bookmark->notes, kProvenKeys))
+    notes.proven_keys = *keys;
   const auto* stored = pg::find_option<pg::OptionMap>(bookmark->notes, kStatistics);
   if (stored == nullptr) return notes;
   for (const auto& [name, value] : *stored) {
@@ -48,7 +48,7 @@ pg::Options RunNotes::to_options() const {
   if (stages_are_stale) options[kStagesAreStale] = "";
   if (!sources.versions.empty()) options[kVersions] = sources.versions;
   if (!sources.families.empty()) options[kFamilies] = sources.families;
-  if (!driver_keys.empty()) options[kDriverKeys] = driver_keys;
+  if (!proven_keys.empty()) options[kProvenKeys] = proven_keys;
   if (frontier) options[kFrontier] = frontier->to_map();
   return options;
 }

@@ -17,7 +17,7 @@ struct RunNotes {
   // While a backfill is unfinished.
   std::optional<Frontier> frontier = {};
   // The driver columns that were a key of their parts' rows, as of this run.
-  std::string driver_keys = {};
+  std::string proven_keys = {};
 
   static RunNotes in(const std::optional<capture::Bookmark>& bookmark);
   pg::Options to_options() const;

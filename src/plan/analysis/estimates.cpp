@@ -54,10 +54,7 @@ LookupSize Estimator::in_join(const Op& op, const Join& node, const ColumnSet& c
     const OpPtr& far = op.inputs[1 - side];
     const LookupSize first = estimate(near, columns);
     if (first.rows >= least.rows) continue;
-    ColumnSet linked = columns;
-    for (const Link& link : links(node.conditions, near->columns, far->columns)) {
-      if (link.far.column() != nullptr) linked |= link.far.columns();
-    }
+    const ColumnSet linked = columns | linked_columns(node.conditions, near->columns, far->columns);
     const LookupSize each = estimate(far, linked);
     if (first.rows * each.rows < least.rows)
       least = {first.rows * each.rows, first.page_visits + first.rows * each.page_visits};
@@ -100,6 +97,14 @@ LookupSize Estimator::estimate(const OpPtr& op, const ColumnSet& columns) {
 }
 
 }  // namespace
+
+ColumnSet linked_columns(const Exprs& conditions, const ColumnSet& near, const ColumnSet& far) {
+  ColumnSet columns;
+  for (const Link& link : links(conditions, near, far)) {
+    if (link.far.column() != nullptr) columns |= link.far.columns();
+  }
+  return columns;
+}
 
 LookupSize size_of_lookup(const OpPtr& op, const ColumnSet& columns) {
   return Estimator().estimate(op, columns);

@@ -5,6 +5,9 @@
 
 namespace incremental_load::plan {
 
+// The columns of `far` that the conditions equate with values from `near`.
+ColumnSet linked_columns(const Exprs& conditions, const ColumnSet& near, const ColumnSet& far);
+
 // Of the rows that share one value of some columns.
 struct LookupSize {
   // Unknown if indexes cannot find them.

@@ -15,10 +15,7 @@ double rows_that_share(const OpPtr& op, const ColumnSet& columns) {
 
 // The rows of `far` for one of `near`.
 double partners_in(const OpPtr& far, const Op& near, const Exprs& conditions) {
-  ColumnSet looked_up;
-  for (const Link& link : links(conditions, near.columns, far->columns)) {
-    if (link.far.column() != nullptr) looked_up |= link.far.columns();
-  }
+  const ColumnSet looked_up = linked_columns(conditions, near.columns, far->columns);
   return looked_up.empty() ? 0 : rows_that_share(far, looked_up);
 }
 

@@ -45,11 +45,8 @@ Way::Strength reach(const Driver& driver, const Op& op) {
 }
 
 double rows_found(const Driver& driver, const OpPtr& op) {
-  ColumnSet looked_up;
-  for (const Link& link :
-       links(find_way(driver, op->columns).conditions, driver.known, op->columns)) {
-    if (link.far.column() != nullptr) looked_up |= link.far.columns();
-  }
+  const ColumnSet looked_up =
+      linked_columns(find_way(driver, op->columns).conditions, driver.known, op->columns);
   return looked_up.empty() ? kUnknownRows : rows_per_value(op, looked_up);
 }
 

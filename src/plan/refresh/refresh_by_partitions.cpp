@@ -15,7 +15,7 @@ struct WindowedTable {
 // None unless the query gives one row for each of the table's, from windows with one partition.
 std::optional<WindowedTable> windowed_table(const OpPtr& query) {
   std::optional<WindowedTable> found;
-  for (OpPtr op = query; op->parameters.empty(); op = op->input()) {
+  for (OpPtr op = query;; op = op->input()) {
     count_visit(*op);
     if (const auto* window = op->as<Window>()) {
       if (found && as_set(found->partition) != as_set(window->partition)) return std::nullopt;
