@@ -101,7 +101,8 @@ LEFT JOIN (
 ) worker ON options ? 'target_lag' AND NOT paused
 LEFT JOIN incremental_load.list_job_failures() job
     ON job.target = d.target AND job.failed_at > coalesce(success.at, '-infinity')
-WHERE (is_owned OR pg_has_role('pg_monitor', 'USAGE')) AND query_view IN (SELECT oid FROM pg_class);
+WHERE (is_owned OR pg_has_role('pg_monitor', 'USAGE')) AND query_view IN (SELECT oid FROM pg_class)
+    AND NOT options ? 'anchor_shard';
 
 -- An error may quote a row of a source, and so may a reason that holds one.
 CREATE OR REPLACE VIEW incremental_load.runs WITH (security_barrier) AS

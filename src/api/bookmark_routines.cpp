@@ -1,5 +1,6 @@
 // Named bookmarks, for loads that users write by hand.
 #include "api/routine.hpp"
+#include "load/shards/backlog.hpp"
 #include "named_bookmark/definition.hpp"
 #include "named_bookmark/listing.hpp"
 #include "named_bookmark/window.hpp"
@@ -47,8 +48,10 @@ INCREMENTAL_LOAD_ROUTINE(last_advance) {
 
 INCREMENTAL_LOAD_ROUTINE(count_pending_changes) {
   const Oid relation = DatumGetObjectId(call.value("relation").value_or(0));
-  if (const auto count = named_bookmark::count_pending_changes(relation))
-    call.set_result(Int64GetDatum(*count));
+  const std::optional<int64> count = named_bookmark::count_pending_changes(relation);
+  if (!count) return;
+  const load::Backlog on_shards = load::backlog_on_shards(relation);
+  if (on_shards.is_known) call.set_result(Int64GetDatum(*count + on_shards.changes));
 }
 
 }  // namespace incremental_load::api

@@ -1,19 +1,18 @@
 // The routines merge and diff.
 #include "api/routine.hpp"
+#include "citus/catalog.hpp"
+#include "citus/commands.hpp"
+#include "load/shards/distributed_merge.hpp"
 #include "merge/input/scope_set.hpp"
 #include "merge/log/run_log.hpp"
 #include "merge/options/layout.hpp"
-#include "merge/options/target_setup.hpp"
-#include "merge/target.hpp"
 #include "pg/catalog/own_table.hpp"
 #include "pg/catalog/similar_names.hpp"
-#include "pg/scopes.hpp"
 
 extern "C" {
 #include <utils/acl.h>
 #include <utils/timestamp.h>
 }
-#include "pg/statement/read_meter.hpp"
 
 namespace incremental_load::api {
 namespace {
@@ -62,35 +61,44 @@ void mention_ignored_columns(const merge::Request& request) {
              {}, "Table " + target + " has no such column, or fills it itself.");
 }
 
-// The request that the arguments describe, with its relations locked and its snapshot active.
+// The merge that the arguments describe, into a local or a distributed target.
 class Arguments {
  public:
-  Arguments(const Call& call, Oid target) {
-    const Oid staging = call.relation("staging");
-    const std::optional<Oid> scope = call.optional_relation("scope");
-    const merge::Target table(target);
-    // Planning locks all that a view reads, which must come before the snapshot.
-    request.target = target;
-    request.staging = merge::read_relation(staging);
-    const merge::Input scope_rows = scope ? merge::read_relation(*scope) : merge::Input{};
-    snapshot_.emplace();
-    request.mechanics = merge::resolve_mechanics(
-        call.options(merge::kMechanicsOptions), target, request.staging.columns,
-        {.on_missing = merge::OnMissing::kKeep, .key_from_primary_key = true});
-    mention_ignored_columns(request);
-    request.distrusts_empty_staging = !scope;
-    if (!scope) return;
-    set_ = merge::make_scope_set(target, scope_rows, "scope", "scope");
-    request.scope = {.everything = false, .sets = {set_.get()}, .staging_may_exceed = true};
+  Arguments(const Call& call, Oid target)
+      : options_(call.options(merge::kMechanicsOptions)),
+        scope_(call.optional_relation("scope")),
+        has_scope_on_shards_(scope_ && load::DistributedMerge::lies_beside(*scope_, target)),
+        whole_(target, call.relation("staging"),
+               scope_ && !has_scope_on_shards_ ? std::optional(merge::read_relation(*scope_))
+                                               : std::nullopt,
+               options_) {
+    mention_ignored_columns(whole_.request);
+    whole_.request.distrusts_empty_staging = !scope_;
+    if (citus::hashing_of(target)) {
+      on_shards_.emplace(whole_, options_, call.relation("staging"),
+                         has_scope_on_shards_ ? scope_ : std::nullopt);
+    }
   }
 
-  int64 scope_rows() const { return set_ ? set_->size() : 0; }
+  merge::Request& request() { return whole_.request; }
+  bool has_scope() const { return scope_.has_value(); }
 
-  merge::Request request;
+  void apply(merge::Result& result) const {
+    on_shards_ ? on_shards_->apply(result) : whole_.apply(result);
+  }
+
+  void diff(const merge::DifferenceConsumer& consume) const {
+    if (on_shards_) return on_shards_->diff(consume);
+    merge::diff(whole_.request, consume);
+  }
 
  private:
-  std::optional<pg::SnapshotScope> snapshot_;
-  std::unique_ptr<pg::RowStore> set_;
+  citus::FaithfulText text_;
+  pg::Options options_;
+  std::optional<Oid> scope_;
+  bool has_scope_on_shards_;
+  merge::Standalone whole_;
+  std::optional<load::DistributedMerge> on_shards_;
 };
 
 Oid readable_target(const Call& call) {
@@ -110,24 +118,16 @@ INCREMENTAL_LOAD_ROUTINE(merge) {
   pg::lock_for_loading(target);
   merge::Result result = {.target = target, .started_at = GetCurrentTimestamp(), .is_merge = true};
   Arguments arguments(call, target);
-  merge::Request& request = arguments.request;
+  merge::Request& request = arguments.request();
   merge::require_latest_run_visible(target);
   request.force = call.flag("force");
   if (const pg::Value as_of = call.value("as_of")) request.as_of = DatumGetTimestampTz(*as_of);
   request.run_id = merge::next_run_id();
-  merge::prepare_history(target, request.mechanics);
-  std::set<Oid> tables;
-  for (const Oid each : {target, call.relation("staging")}) {
-    std::ranges::copy(pg::with_descendants(each), std::inserter(tables, tables.end()));
-  }
-  const pg::ReadMeter meter(std::move(tables));
-  result.counts = merge::apply(request);
-  result.rows_read = meter.rows();
+  arguments.apply(result);
   const bool is_full =
-      request.scope.everything && request.mechanics.on_missing != merge::OnMissing::kKeep;
+      !arguments.has_scope() && request.mechanics.on_missing != merge::OnMissing::kKeep;
   result.strategy = is_full ? merge::Strategy::kFull : merge::Strategy::kIncremental;
   if (is_full) result.reason = "staging stands for the whole target";
-  result.driver_keys = arguments.scope_rows();
   result.duration_us = GetCurrentTimestamp() - result.started_at;
   merge::record_run(request.run_id, result);
   call.add_row(merge::result_row(result));
@@ -135,7 +135,7 @@ INCREMENTAL_LOAD_ROUTINE(merge) {
 
 INCREMENTAL_LOAD_ROUTINE(diff) {
   const Arguments arguments(call, readable_target(call));
-  merge::diff(arguments.request, [&](const std::vector<pg::Value>& row) { call.add_row(row); });
+  arguments.diff([&](const std::vector<pg::Value>& row) { call.add_row(row); });
 }
 
 }  // namespace incremental_load::api

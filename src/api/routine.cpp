@@ -43,7 +43,12 @@ ReturnSetInfo& result_set(FunctionCallInfo info) {
 }  // namespace
 
 Call::Call(FunctionCallInfo info) : info_(info), names_(input_names(info->flinfo->fn_oid)) {
-  if (info->flinfo->fn_retset) pg::call(InitMaterializedSRF, info, bits32{0});
+  if (info->flinfo->fn_retset) {
+    // A set of single values has no descriptor of its own.
+    const bool gives_rows =
+        pg::call(type_is_rowtype, pg::call(get_func_rettype, info->flinfo->fn_oid));
+    pg::call(InitMaterializedSRF, info, bits32{gives_rows ? 0U : MAT_SRF_USE_EXPECTED_DESC});
+  }
   for (const std::string& name : names_) {
     const pg::Value given = value(name);
     if (given && type(name) == INTERVALOID) pg::warn_if_bare_number(name, *given);

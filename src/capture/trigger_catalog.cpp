@@ -1,5 +1,6 @@
 #include "capture/trigger_catalog.hpp"
 
+#include "citus/commands.hpp"
 #include "pg/catalog/catalog_scan.hpp"
 #include "pg/catalog/own_ddl.hpp"
 #include "pg/catalog/own_table.hpp"
@@ -116,7 +117,9 @@ std::optional<TriggerState> first_from(Oid origin, std::vector<TriggerState> tri
 
 bool has_own_rows(Oid table) { return pg::call(get_rel_relkind, table) == RELKIND_RELATION; }
 
+// If Citus has distributed the table with its triggers, the shards' copies serve their own loads.
 void drop(const TriggerState& trigger, Oid table) {
+  const citus::LocalCommands here_only;
   pg::execute_own_ddl("DROP TRIGGER " + pg::sql_identifier(trigger.name) + " ON " +
                       pg::sql_name(table));
 }

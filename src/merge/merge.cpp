@@ -23,7 +23,7 @@ void write_changes(const Request& request, Reconciliation& reconciliation, Chang
   counts.updated -= unwritten.updated;
   counts.deleted -= unwritten.deleted;
   if (std::exchange(counts.rejected, reconciliation.rejects().count()) < counts.rejected) {
-    check_rejects_after_writing(request, reconciliation.target(), counts);
+    check_rejects_after_writing(request, counts);
   }
 }
 
@@ -53,10 +53,19 @@ Counts apply(const Request& request) {
   if (reconciliation.only_inserts()) insert = std::bind_front(&ChangeSet::add_insert, &changes);
   changes.is_in_order = reconciliation.run(std::bind_front(&ChangeSet::add, &changes), insert);
   if (reconciliation.counts().not_found > 0) return reconciliation.counts();
-  check_counts(request, reconciliation.target(), reconciliation.counts());
+  check_counts(request, reconciliation.counts());
   if (changes.stores().size() > 0) write_changes(request, reconciliation, changes);
   reconciliation.rejects().save();
   return reconciliation.counts();
+}
+
+const std::vector<pg::TableColumn>& difference_columns() {
+  static const std::vector<pg::TableColumn> kColumns = {{"action", TEXTOID},
+                                                        {"key", JSONBOID},
+                                                        {"old_row", JSONBOID},
+                                                        {"new_row", JSONBOID},
+                                                        {"changed_columns", TEXTARRAYOID}};
+  return kColumns;
 }
 
 Counts diff(const Request& request, const DifferenceConsumer& consume) {

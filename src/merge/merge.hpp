@@ -92,6 +92,7 @@ Counts apply(const Request& request);
 // What apply() would write without `force`, thresholds or not: action text, key, old_row and
 // new_row jsonb, changed_columns text[]. Changes nothing.
 using DifferenceConsumer = std::function<void(const std::vector<pg::Value>&)>;
+const std::vector<pg::TableColumn>& difference_columns();
 Counts diff(const Request& request, const DifferenceConsumer& consume);
 
 }  // namespace incremental_load::merge

@@ -1,6 +1,6 @@
 #include "merge/target.hpp"
 
-#include "pg/catalog/citus.hpp"
+#include "citus/catalog.hpp"
 
 extern "C" {
 #include <catalog/pg_am.h>
@@ -13,13 +13,7 @@ Target::Target(Oid table)
   if (table_->rd_rel->relhassubclass) {
     tables_ = pg::with_descendants(table);
   }
-  const std::set<Oid> distributed = pg::distributed_tables();
   for (const Oid part : tables_) {
-    if (distributed.contains(part)) {
-      throw pg::Error(ERRCODE_FEATURE_NOT_SUPPORTED,
-                      "target " + pg::quoted(pg::display_name(part)) + " is distributed by Citus",
-                      "Use a local table, or make this one local with undistribute_table.");
-    }
     const pg::OpenRelation open(part, NoLock);
     if (open->rd_rel->relkind == RELKIND_PARTITIONED_TABLE) continue;
     if (open->rd_rel->relkind != RELKIND_RELATION) {
@@ -35,6 +29,16 @@ Target::Target(Oid table)
     const pg::TableSize size = pg::estimated_size(open);
     pages_ += size.pages;
     estimated_rows_ += size.rows;
+  }
+}
+
+void Target::require_own_rows() const {
+  for (const Oid part : tables_) {
+    if (!citus::distribution_of(part)) continue;
+    throw pg::Error(ERRCODE_FEATURE_NOT_SUPPORTED,
+                    "target " + pg::quoted(pg::display_name(part)) + " is distributed by Citus",
+                    "Use a local table, or one that is distributed by hash, with one copy of each "
+                    "shard.");
   }
 }
 

@@ -15,6 +15,8 @@ class Target {
   const std::string& sql_name() const { return sql_name_; }
   // Itself, and its partitions or inheritance children.
   const std::vector<Oid>& tables() const { return tables_; }
+  // Refuses a distributed table, which looks empty from here.
+  void require_own_rows() const;
   // A heap without partitions, children or policies: no statement is needed to reach its rows.
   bool is_plain() const;
   // As they are now, whatever the statistics say.

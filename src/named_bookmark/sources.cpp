@@ -1,7 +1,7 @@
 #include "named_bookmark/sources.hpp"
 
+#include "citus/catalog.hpp"
 #include "named_bookmark/virtual_columns.hpp"
-#include "pg/catalog/citus.hpp"
 #include "pg/catalog/own_table.hpp"
 #include "pg/catalog/privileges.hpp"
 
@@ -74,7 +74,7 @@ std::vector<capture::Member> trackable_members_of(Oid source) {
 
 Tracking plan_tracking(const std::vector<Oid>& sources) {
   Tracking tracking;
-  const std::set<Oid> distributed = pg::distributed_tables();
+  const std::set<Oid> distributed = citus::distributed_tables();
   for (const Oid source : sources) {
     std::string children;
     std::string expressions;

@@ -9,6 +9,7 @@ namespace {
 
 // What an OnSuccess met, and could not throw from its destructor.
 std::exception_ptr failed_release;
+const WarningRelay::Handler* warning_handler = nullptr;
 
 std::string text_or_empty(const char* text) { return text == nullptr ? "" : text; }
 
@@ -166,7 +167,13 @@ void notice(const std::string& message, const std::string& hint, const std::stri
 }
 
 void warning(const std::string& message, const std::string& hint, const std::string& detail) {
+  if (warning_handler != nullptr) return (*warning_handler)(message, hint, detail);
   report(WARNING, message, hint, detail);
 }
+
+WarningRelay::WarningRelay(Handler handle)
+    : handle_(std::move(handle)), outer_(std::exchange(warning_handler, &handle_)) {}
+
+WarningRelay::~WarningRelay() { warning_handler = outer_; }
 
 }  // namespace incremental_load::pg

@@ -105,6 +105,22 @@ void notice(const std::string& message, const std::string& hint = {},
 void warning(const std::string& message, const std::string& hint = {},
              const std::string& detail = {});
 
+// While it lives, our warnings go to the handler and not to the client.
+class WarningRelay {
+ public:
+  using Handler = std::function<void(const std::string& message, const std::string& hint,
+                                     const std::string& detail)>;
+
+  explicit WarningRelay(Handler handle);
+  WarningRelay(const WarningRelay&) = delete;
+  WarningRelay& operator=(const WarningRelay&) = delete;
+  ~WarningRelay();
+
+ private:
+  Handler handle_;
+  const Handler* outer_;
+};
+
 // Gives a server resource back when a scope ends normally. While an exception unwinds it does
 // nothing: the server is then in no state to be called, and the abort frees the resource.
 // The release is server code, as in call(), and one that is not expected to fail. If it does, its

@@ -1,4 +1,5 @@
 // Reads GROUP BY and aggregate calls.
+#include "pg/catalog/own_table.hpp"
 #include "plan/additive/calls.hpp"
 #include "plan/additive/decompose.hpp"
 #include "plan/algebra/lowering.hpp"
@@ -62,8 +63,16 @@ Uses find_uses(Node* above, const std::vector<Node*>& keys) {
   return uses;
 }
 
+// A shard is asked for these in place of sums of floats.
+bool is_exact_sum(const Aggref& call) {
+  return call.aggdistinct == NIL &&
+         pg::call(get_func_namespace, call.aggfnoid) == pg::extension_schema() &&
+         function_name(call.aggfnoid) == "exact_sum";
+}
+
 Kind kind_of(const Aggref& call, const plan::Type* argument) {
-  if (!is_built_in(call.aggfnoid) || call.aggorder != NIL) return Kind::kOther;
+  if (call.aggorder != NIL) return Kind::kOther;
+  if (!is_built_in(call.aggfnoid)) return is_exact_sum(call) ? Kind::kExactSum : Kind::kOther;
   const std::string name = function_name(call.aggfnoid);
   if (name == "count") return Kind::kCount;
   if (argument == nullptr) return Kind::kOther;
@@ -154,24 +163,20 @@ class GroupingReader {
     const std::string name = function_name(call.aggfnoid);
     const std::optional<plan::Column> column =
         argument ? std::optional(column_where(test, *argument)) : std::nullopt;
-    if (kind != Kind::kOfSums) {
+    if (kind != Kind::kOfSums && kind != Kind::kExactSum) {
       const bool is_distinct =
           call.aggdistinct != NIL && kind != Kind::kLeast && kind != Kind::kGreatest;
       return plan::additive_call(kind, name, column, is_distinct);
     }
+    std::optional<plan::Column> second;
+    if (list_length(call.args) > 1)
+      second =
+          column_where(test, reader_.read(as_node(lsecond_node(TargetEntry, call.args)->expr)));
+    if (kind == Kind::kExactSum) return plan::exact_sum(column.value(), second);
     const plan::TypePtr result = level_.context.types.of(as_node(&call));
-    if (list_length(call.args) == 1)
-      return {plan::Column(result), plan::sql(result, name + "(", *column, ")"), kind, name,
-              column};
-    const plan::Column second =
-        column_where(test, reader_.read(as_node(lsecond_node(TargetEntry, call.args)->expr)));
-    return {plan::Column(result),
-            plan::sql(result, name + "(", *column, ", ", second, ")"),
-            kind,
-            name,
-            column,
-            false,
-            second};
+    const plan::Expr text = second ? plan::sql(result, name + "(", *column, ", ", *second, ")")
+                                   : plan::sql(result, name + "(", *column, ")");
+    return {plan::Column(result), text, kind, name, column, false, second};
   }
 
   plan::Column column_where(const std::optional<plan::Expr>& test, const plan::Expr& value) {

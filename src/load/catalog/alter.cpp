@@ -1,6 +1,7 @@
 #include "load/catalog/alter.hpp"
 
 #include "capture/bookmark.hpp"
+#include "citus/commands.hpp"
 #include "load/catalog/binding.hpp"
 #include "load/catalog/create.hpp"
 #include "load/catalog/target_columns.hpp"
@@ -277,6 +278,7 @@ void change_definition(const LoadDefinition& stored, const Alteration& request) 
 }  // namespace
 
 void alter_load(const LoadDefinition& stored, const Alteration& request) {
+  const citus::OneConnectionEach serially;
   change_definition(stored, request);
   begin_freshness(find_definition(stored.target).value());
 }

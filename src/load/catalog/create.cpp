@@ -2,6 +2,7 @@
 
 #include "capture/bookmark.hpp"
 #include "capture/subscription.hpp"
+#include "citus/commands.hpp"
 #include "load/catalog/alter.hpp"
 #include "load/catalog/binding.hpp"
 #include "load/catalog/stage_tables.hpp"
@@ -15,6 +16,8 @@
 #include "load/range/blind_spots.hpp"
 #include "load/range/last_read.hpp"
 #include "load/schedule/cron.hpp"
+#include "load/shards/dispatch.hpp"
+#include "load/shards/distributed_target.hpp"
 #include "merge/options/target_setup.hpp"
 #include "merge/target.hpp"
 #include "pg/catalog/own_ddl.hpp"
@@ -140,6 +143,16 @@ void index_key(const PlannedLoad& load, merge::TargetOrigin origin) {
   if (error && error->sqlstate() != ERRCODE_PROGRAM_LIMIT_EXCEEDED) throw pg::Error(*error);
 }
 
+// With its indexes first, which then need no command of their own on each shard.
+void distribute_if_sharded(const LoadDefinition& definition) {
+  if (!citus::is_installed()) return;
+  const PlannedLoad load = plan_load(definition, {}, Shards::kWherePossible);
+  const auto* sharded = load.as<OnShards>();
+  if (sharded == nullptr) return;
+  finish_target(plan_load(definition, {}, Shards::kAsOneGroup), merge::TargetOrigin::kCreated);
+  citus::distribute(definition.target, sharded->column, sharded->beside);
+}
+
 }  // namespace
 
 void let_publish(Oid table) {
@@ -148,6 +161,11 @@ void let_publish(Oid table) {
 }
 
 void finish_target(const PlannedLoad& load, merge::TargetOrigin origin) {
+  if (load.as<OnShards>() != nullptr) {
+    finish_target(plan_load(load.definition, {}, Shards::kAsOneGroup), origin);
+    distributed_history(load.mechanics);
+    return;
+  }
   index_key(load, origin);
   if (origin == merge::TargetOrigin::kCreated) let_publish(load.target());
   index_target(load);
@@ -172,6 +190,7 @@ void choose_key(LoadDefinition& definition, bool from_primary_key) {
 
 merge::Result create_load(const NewLoad& request) {
   const TimestampTz started_at = GetCurrentTimestamp();
+  const citus::OneConnectionEach serially;
   pg::SettingsScope stated;
   const TargetName name = resolve_target(request.target);
   apply_stated_settings(request.settings, stated);
@@ -196,6 +215,7 @@ merge::Result create_load(const NewLoad& request) {
     choose_key(definition, true);
     if (is_new) definition.options[kOwnsKeyIndex] = "true";
     note_made_columns(definition, is_new || request.target_was_made_from_query);
+    if (is_new) distribute_if_sharded(definition);
     const std::shared_ptr<const PlannedLoad> load = cached_plan(definition, {}, cycles);
     require_rights(*load);
     store_definition(definition);
@@ -207,14 +227,17 @@ merge::Result create_load(const NewLoad& request) {
     if (!request.populate) {
       capture::subscribe(definition.target, load->sources.interests);
       finish_target(*load, origin);
+      set_up_shards(*load);
       return without_run(definition.target, started_at);
     }
+    // Or its shards would make indexes that Citus does not know of.
+    if (load->as<OnShards>() != nullptr) finish_target(*load, merge::TargetOrigin::kAdopted);
   }
   Run run(definition,
           {.as_of = request.as_of, .target_is_new = is_new, .cycles = Cycles::kRuledOut});
   run.refresh();
   // Indexes are built faster than they are filled.
-  finish_target(run.load(), origin);
+  if (run.load().as<OnShards>() == nullptr) finish_target(run.load(), origin);
   return run.finish();
 }
 
@@ -230,6 +253,10 @@ void drop_load(const LoadDefinition& definition) {
   drop_stages_except(definition.target, {});
   if (pg::relation_exists(definition.view))
     pg::execute_own_ddl("DROP VIEW " + pg::sql_name(definition.view));
+  citus::drop_anchors_except(definition.target);
+  // A piece's table is ours.
+  if (pg::call(get_rel_namespace, definition.target) == pg::extension_schema())
+    pg::execute_own_ddl("DROP TABLE " + pg::sql_name(definition.target));
 }
 
 }  // namespace incremental_load::load

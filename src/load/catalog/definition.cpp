@@ -1,5 +1,6 @@
 #include "load/catalog/definition.hpp"
 
+#include "citus/local_views.hpp"
 #include "load/catalog/definition_rule.hpp"
 #include "load/fresh/options.hpp"
 #include "merge/options/mechanics.hpp"
@@ -73,7 +74,7 @@ std::vector<const char*> option_names() {
 
 bool LoadDefinition::has_history_table() const {
   const auto* history = pg::find_option<std::string>(options, "history");
-  return history != nullptr && pg::lower_case(*history) == "table";
+  return history != nullptr && pg::lower_case(*history) == "table" && !is_shard_load();
 }
 
 std::optional<LoadDefinition> find_definition(Oid target) { return read_one(of_target(target)); }
@@ -101,6 +102,11 @@ LoadDefinition require_definition(Oid target) {
   pg::require_ownership(target);
   std::optional<LoadDefinition> found = find_definition(target);
   if (!found || !pg::relation_exists(found->view)) refuse_as_no_load(target);
+  if (found->is_shard_load()) {
+    throw pg::Error(ERRCODE_WRONG_OBJECT_TYPE,
+                    describe(target) + " is a shard's share of another load",
+                    "Call this for that load, on the coordinator.");
+  }
   return std::move(*found);
 }
 
@@ -119,6 +125,7 @@ void store_definition(const LoadDefinition& definition) {
                                              {"settings", pg::options_to_jsonb(settings)},
                                              {"paused", BoolGetDatum(definition.paused)}});
   write_definition_rule(definition);
+  if (!definition.is_shard_load()) citus::keep_local(definition.view);
   note_definition(definition.target, &definition);
 }
 

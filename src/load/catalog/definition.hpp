@@ -25,6 +25,9 @@ inline constexpr const char* kOwnsKeyIndex = "owns_key_index";
 // Among them while the query is text; see binding.hpp.
 inline constexpr const char* kQueryText = "query_text";
 
+// Among those of a shard load: the OID of the anchor's shard through which it is reached.
+inline constexpr const char* kAnchorShard = "anchor_shard";
+
 struct LoadDefinition {
   Oid target = InvalidOid;
   Oid view = InvalidOid;
@@ -35,6 +38,9 @@ struct LoadDefinition {
   bool is_range() const {
     return options.contains("watermark_column") || options.contains("window_column");
   }
+  // It does a shard group's share of another load, which alone may run or change it.
+  bool is_shard_load() const { return options.contains(kAnchorShard); }
+  // One that goes by the target's name.
   bool has_history_table() const;
   // Null if the view holds the query.
   const std::string* query_text() const {

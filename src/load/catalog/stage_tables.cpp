@@ -36,6 +36,19 @@ Oid find_stage(const plan::Source& stage) {
   return pg::find_own_relation(name.c_str() + name.find('.') + 1);
 }
 
+Oid create_hidden_table(const std::string& name, const std::string& definition, Oid owner) {
+  pg::execute_own_ddl("CREATE TABLE " + name + " " + definition);
+  // Or a publication of all tables would forbid updating it.
+  pg::execute_own_ddl("ALTER TABLE " + name + " REPLICA IDENTITY FULL");
+  const Oid table = pg::find_own_relation(name.c_str() + name.find('.') + 1);
+  {
+    const pg::OwnDdlScope as_extension;
+    pg::revoke_all(table);
+  }
+  give_to(table, owner);
+  return table;
+}
+
 Oid create_stage(const PlannedLoad& load, const plan::Part& part) {
   std::vector<std::string> columns;
   for (const plan::Attribute& attribute : part.stage->attributes) {
@@ -44,16 +57,11 @@ Oid create_stage(const PlannedLoad& load, const plan::Part& part) {
                       (type.collation.empty() ? "" : " COLLATE " + type.collation));
   }
   // Totals are updated in place, which is cheaper with room on the page.
-  pg::execute_own_ddl("CREATE TABLE " + part.stage->name + " (" + pg::join(columns, ", ") + ")" +
-                      (part.kept_as<plan::Totals>() != nullptr ? " WITH (fillfactor = 85)" : ""));
-  // Or a publication of all tables would forbid updating it.
-  pg::execute_own_ddl("ALTER TABLE " + part.stage->name + " REPLICA IDENTITY FULL");
-  const Oid stage = find_stage(*part.stage);
-  {
-    const pg::OwnDdlScope as_extension;
-    pg::revoke_all(stage);
-  }
-  give_to(stage, load.owner);
+  const Oid stage = create_hidden_table(
+      part.stage->name,
+      "(" + pg::join(columns, ", ") + ")" +
+          (part.kept_as<plan::Totals>() != nullptr ? " WITH (fillfactor = 85)" : ""),
+      load.owner);
   pg::OwnTable(kStageTable, RowExclusiveLock)
       .insert({{"target", ObjectIdGetDatum(load.target())}, {"stage", ObjectIdGetDatum(stage)}});
   return stage;

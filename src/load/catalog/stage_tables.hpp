@@ -11,6 +11,9 @@ std::string stage_name(Oid target, const std::string& signature);
 
 // InvalidOid if it does not exist.
 Oid find_stage(const plan::Source& stage);
+// In the extension's schema, and for its owner's eyes only. `definition` follows the qualified
+// name.
+Oid create_hidden_table(const std::string& name, const std::string& definition, Oid owner);
 // Empty, and without indexes.
 Oid create_stage(const PlannedLoad& load, const plan::Part& part);
 

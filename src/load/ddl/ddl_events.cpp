@@ -3,6 +3,9 @@
 #include "capture/structure/table_events.hpp"
 #include "capture/subscription.hpp"
 #include "capture/writer/pending.hpp"
+#include "citus/anchor.hpp"
+#include "citus/catalog.hpp"
+#include "citus/local_views.hpp"
 #include "extract/config.hpp"
 #include "load/catalog/create.hpp"
 #include "load/catalog/definition_rule.hpp"
@@ -11,8 +14,8 @@
 #include "load/ddl/target_ddl.hpp"
 #include "load/fresh/guard.hpp"
 #include "load/schedule/cron.hpp"
+#include "load/shards/shard_load.hpp"
 #include "named_bookmark/definition.hpp"
-#include "pg/catalog/citus.hpp"
 #include "pg/catalog/installation.hpp"
 #include "pg/catalog/own_ddl.hpp"
 #include "pg/catalog/own_table.hpp"
@@ -70,7 +73,7 @@ void before_rename(const RenameStmt& statement) {
   const Oid table = own_relation(statement.relation);
   if (!OidIsValid(table)) return;
   if (statement.renameType == OBJECT_TABLE) {
-    if (pg::is_name_of_new_shard(statement.newname)) refuse_to_become_shard(table);
+    if (citus::is_name_of_new_shard(statement.newname)) refuse_to_become_shard(table);
     if (const auto load = locked_load(table)) follow_rename(*load, statement.newname);
     return;
   }
@@ -143,6 +146,8 @@ void before_drop_of_extensions(const DropStmt& statement) {
     drop_load(load);
   }
   drop_disowned_stages();
+  citus::drop_all_anchors();
+  citus::drop_table_of_local_views();
   capture::drop_unread_triggers();
 }
 
@@ -207,6 +212,8 @@ void forget_relation(Oid relation, const std::string& name) {
     pg::notice(describe(load->target) + " has ended, and its table stays as it is");
     drop_load(*load);
   }
+  drop_shard_loads_if_anchor(relation, name);
+  citus::drop_anchors_except(relation);
   merge::forget_runs(relation);
   named_bookmark::forget_dropped(relation);
   extract::forget_config(relation);

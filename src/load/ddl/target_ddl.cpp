@@ -1,6 +1,7 @@
 #include "load/ddl/target_ddl.hpp"
 
 #include "capture/bookmark.hpp"
+#include "citus/anchor.hpp"
 #include "load/catalog/stage_tables.hpp"
 #include "load/catalog/target_columns.hpp"
 #include "load/catalog/user_query.hpp"
@@ -134,6 +135,11 @@ void follow_rename(const LoadDefinition& load, const std::string& name) {
 
 void follow_move(const LoadDefinition& load, const std::string& schema) {
   alter_history(load, "SET SCHEMA " + pg::sql_identifier(schema));
+  for (const Oid anchor : citus::anchors_of(load.target)) {
+    if (!pg::relation_exists(anchor)) continue;
+    pg::execute_utility("ALTER TABLE " + pg::sql_name(anchor) + " SET SCHEMA " +
+                        pg::sql_identifier(schema));
+  }
   rename_jobs(
       pg::sql_name(load.target),
       pg::sql_identifier(schema) + "." + pg::sql_identifier(pg::call(get_rel_name, load.target)));
@@ -146,6 +152,7 @@ void follow_owner(const LoadDefinition& load, Oid owner) {
   hand_over_jobs(load.target, owner);
   // They hold rows of the sources, which the new owner may have no right to read.
   drop_stages_except(load.target, {});
+  citus::drop_anchors_except(load.target);
   capture::spoil_bookmark(load.target, "the load has a new owner");
 }
 

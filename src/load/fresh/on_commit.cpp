@@ -245,6 +245,7 @@ void require_writers_can_run(const PlannedLoad& load) {
   if (!has_on_commit(load.definition) || load.definition.paused) return;
   if (load.as<ByRange>() != nullptr) refuse_on_commit(load, {"a range load tracks no source", {}});
   if (const auto* full = load.as<AlwaysFull>()) refuse_on_commit(load, full->why);
+  if (load.reads_shards()) refuse_on_commit(load, {"its sources are written on other nodes", {}});
   for (const auto& [source, compared] : load.sources.compared) {
     if (compared.what.when == reader::Compared::When::kAlways)
       refuse_on_commit(load, compared.what.why);

@@ -76,6 +76,11 @@ void mention_costs(const PlannedLoad& load) {
                       why->advice, "The reason is that " + why->reason + ".");
   }
   if (load.parts().empty()) return;
+  if (const std::vector<const plan::Piece*> pieces = load.pieces(); !pieces.empty()) {
+    pg::notice(describe(load.target()) + " will be gathered on the coordinator",
+               "incremental_load.explain shows what the shards send.",
+               "It is not sharded, because " + pieces.front()->why_gathered + ".");
+  }
   mention_compared_sources(load);
   FullSources full;
   // Sources by what is read, its cause and its remedy.

@@ -67,8 +67,9 @@ std::string call_that_makes(const LoadDefinition& definition) {
 
 std::vector<DefinitionSql> definitions(const std::optional<std::vector<Oid>>& targets) {
   std::vector<LoadDefinition> loads = targets ? std::vector<LoadDefinition>{} : all_definitions();
-  std::erase_if(loads,
-                [](const LoadDefinition& each) { return !pg::owns(GetUserId(), each.target); });
+  std::erase_if(loads, [](const LoadDefinition& each) {
+    return each.is_shard_load() || !pg::owns(GetUserId(), each.target);
+  });
   for (const Oid target : targets.value_or(std::vector<Oid>{}))
     loads.push_back(require_definition(target));
   std::vector<DefinitionSql> calls;

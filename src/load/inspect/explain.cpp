@@ -178,6 +178,47 @@ Explanation explain_untracked(const PlannedLoad& load) {
   return explain_full(load, *load.obstacle());
 }
 
+std::vector<Explanation> explain_sources(const PlannedLoad& load);
+
+// The advice is what one shard group would be given, for tables with the same indexes.
+Explanation explain_distributed(const PlannedLoad& load, Oid source) {
+  const auto* sharded = load.as<OnShards>();
+  Texts reasons;
+  Texts advice;
+  Texts queries;
+  for (const plan::Piece* piece : load.pieces()) {
+    std::string sql = piece->query.texts.front();
+    bool reads_source = false;
+    for (size_t i = 0; i < piece->query.tables.size(); ++i) {
+      const Oid table = load.sources.distributed.at(piece->query.tables[i]);
+      reads_source |= table == source;
+      sql += pg::sql_name(table) + piece->query.texts[i + 1];
+    }
+    if (!reads_source) continue;
+    queries.push_back("-- on each shard group\n" + sql + ";");
+    if (sharded == nullptr) add_once(reasons, piece->why_gathered);
+    pg::SettingsScope settings;
+    settings.set_for_generated_sql();
+    for (const Explanation& each : explain_sources(
+             plan_without_target(analyse_select(sql, "the query"), Shards::kAsOneGroup))) {
+      if (each.source == source && each.advice) add_once(advice, *each.advice);
+    }
+  }
+  if (queries.empty())
+    return {.method = name_of(Method::kNone), .reason = "no result depends on it"};
+  return {
+      .target_actions = actions({true, true, true}, load.mechanics),
+      .method = sharded != nullptr ? "sharded" : "gathered",
+      .reason = sharded != nullptr
+                    ? "the query stays within each shard group, and the target is distributed by " +
+                          pg::quoted(sharded->column) + ";\nno row passes through the coordinator"
+                    : "the load is not sharded, because " + pg::join(reasons, ", and ") +
+                          ";\nshards keep a piece of the query, and send its changes to the "
+                          "coordinator",
+      .advice = lines(advice),
+      .sql = lines(queries)};
+}
+
 std::vector<Explanation> explain_sources(const PlannedLoad& load) {
   std::map<std::string, Oid> sources;
   for (const auto& [origin, columns] : load.survey.tables) {
@@ -188,7 +229,12 @@ std::vector<Explanation> explain_sources(const PlannedLoad& load) {
   const std::vector<plan::IndexNeed> for_clock = lookups_for_clock(load);
   const plan::Allowance allowance;
   for (const auto& [name, source] : sources) {
-    if (load.as<ByChanges>() != nullptr) {
+    if (load.reads_shards() && reader::followable_shards({source, true})) {
+      add_for_each_change(explain_distributed(load, source), source, rows);
+    } else if (load.as<OnShards>() != nullptr) {
+      add_for_each_change({.method = name_of(Method::kNone), .reason = "no result depends on it"},
+                          source, rows);
+    } else if (load.as<ByChanges>() != nullptr) {
       explain_tracked(load, source, for_clock, allowance.for_one_of(sources.size()), rows);
     } else {
       add_for_each_change(explain_untracked(load), source, rows);

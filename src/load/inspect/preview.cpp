@@ -5,6 +5,7 @@
 #include "load/inspect/rounding.hpp"
 #include "load/range/refresh_range.hpp"
 #include "load/run/run.hpp"
+#include "load/shards/sharded_run.hpp"
 
 extern "C" {
 #include <utils/ruleutils.h>
@@ -62,12 +63,7 @@ class DifferenceStore {
   }
 
  private:
-  pg::RowStore rows_{"differences",
-                     {{"action", TEXTOID},
-                      {"key", JSONBOID},
-                      {"old_row", JSONBOID},
-                      {"new_row", JSONBOID},
-                      {"changed_columns", TEXTARRAYOID}}};
+  pg::RowStore rows_{"differences", merge::difference_columns()};
 };
 
 pg::RowConsumer as_differences(const merge::DifferenceConsumer& consume) {
@@ -149,9 +145,45 @@ void keep_matching(const pg::RowStore& differences, Oid target, const std::strin
       as_differences(consume));
 }
 
+std::function<merge::Counts(const merge::Request&)> showing_to(
+    const merge::DifferenceConsumer& consume) {
+  return [&consume](const merge::Request& request) {
+    merge::diff(request, consume);
+    return merge::Counts{};
+  };
+}
+
+// For a query that Citus cannot run: the pieces and all that follows them are computed anew.
+void compare_with_reload(const LoadDefinition& definition, const std::string& condition,
+                         const merge::DifferenceConsumer& consume) {
+  DifferenceStore found;
+  const merge::DifferenceConsumer fill = found.filler();
+  pg::run_and_undo([&] {
+    run(definition, {.force = true});
+    rehearse(definition, {.reload = true, .apply = showing_to(fill)});
+  });
+  keep_matching(found.rows(), definition.target, condition.empty() ? "true" : condition, consume);
+}
+
+void verify_as_owner(const LoadDefinition& definition, const std::string& condition,
+                     const merge::DifferenceConsumer& consume) {
+  if (show_from_shards(definition, {.kind = Errand::Kind::kVerify, .filter = condition}, consume))
+    return;
+  bool is_compared = true;
+  rehearse(definition, {}, [&](const PlannedLoad& load) {
+    const auto compare = [&] {
+      with_query_in_view(load.definition, [&] { compare_with_query(load, condition, consume); });
+    };
+    if (!load.reads_shards()) return compare();
+    is_compared = !pg::try_subtransaction(compare);
+  });
+  if (!is_compared) compare_with_reload(definition, condition, consume);
+}
+
 }  // namespace
 
 void list_drivers(const LoadDefinition& definition, const merge::DifferenceConsumer& consume) {
+  if (show_from_shards(definition, {Errand::Kind::kDrivers}, consume)) return;
   const auto list = [&](merge::Request request) {
     pg::RowStore staged("staged", request.staging.columns);
     request.staging.produce([&](TupleTableSlot* row) { staged.add(row); });
@@ -177,20 +209,15 @@ void list_drivers(const LoadDefinition& definition, const merge::DifferenceConsu
 }
 
 void preview(const LoadDefinition& definition, const merge::DifferenceConsumer& consume) {
-  rehearse(definition, {.apply = [&](const merge::Request& request) {
-             merge::diff(request, consume);
-             return merge::Counts{};
-           }});
+  if (show_from_shards(definition, {Errand::Kind::kPreview}, consume)) return;
+  rehearse(definition, {.apply = showing_to(consume)});
 }
 
 void verify(const LoadDefinition& definition, const std::optional<std::string>& filter,
             const merge::DifferenceConsumer& consume) {
   const std::string condition = filter ? resolve_filter(*filter, definition.target) : "";
-  if (!filter || GetUserId() == pg::relation_owner(definition.target)) {
-    return rehearse(definition, {}, [&](const PlannedLoad& load) {
-      with_query_in_view(load.definition, [&] { compare_with_query(load, condition, consume); });
-    });
-  }
+  if (!filter || GetUserId() == pg::relation_owner(definition.target))
+    return verify_as_owner(definition, condition, consume);
   // The query runs as its owner and the filter as the caller, so they cannot be one statement.
   DifferenceStore found;
   verify(definition, std::nullopt, found.filler());

@@ -2,9 +2,11 @@
 
 #include "capture/bookmark.hpp"
 #include "capture/subscription.hpp"
+#include "citus/anchor.hpp"
 #include "load/backfill/backfill.hpp"
 #include "load/catalog/binding.hpp"
 #include "load/prepare/frozen_rows.hpp"
+#include "load/shards/backlog.hpp"
 #include "pg/catalog/privileges.hpp"
 
 namespace incremental_load::load {
@@ -30,7 +32,9 @@ TimestampTz oldest_change_from(Oid target, std::set<Oid>& seen) {
   pg::check_stack();
   TimestampTz oldest = capture::oldest_pending_change(target).value_or(DT_NOEND);
   const std::vector<capture::Channel> channels = capture::subscribed_channels(target);
-  if (!channels.empty() && reads_other_tables(target, channels)) {
+  const Backlog on_shards = find_definition(target) ? backlog_on_shards(target) : Backlog{};
+  oldest = std::min(oldest, on_shards.oldest);
+  if (!on_shards.is_known || (!channels.empty() && reads_other_tables(target, channels))) {
     if (const auto bookmark = capture::find_visible_bookmark(target))
       oldest = std::min(oldest, bookmark->advanced_at);
   }
@@ -45,8 +49,10 @@ TimestampTz oldest_change_from(Oid target, std::set<Oid>& seen) {
 
 std::optional<TimestampTz> behind_since(Oid target) {
   // A load that is not tracked does not even watch its target.
-  if (!pg::may_monitor(target) || capture::subscribed_channels(target).empty() ||
-      !capture::find_visible_bookmark(target) || is_filling(target)) {
+  const bool is_tracked =
+      !capture::subscribed_channels(target).empty() || !citus::anchors_of(target).empty();
+  if (!pg::may_monitor(target) || !is_tracked || !capture::find_visible_bookmark(target) ||
+      is_filling(target)) {
     return std::nullopt;
   }
   std::set<Oid> seen = {target};

@@ -2,6 +2,7 @@
 
 #include "load/catalog/user_query.hpp"
 #include "pg/catalog/own_ddl.hpp"
+#include "pg/catalog/own_table.hpp"
 #include "pg/statement/statement.hpp"
 #include "plan/refresh/recording_evaluator.hpp"
 
@@ -66,7 +67,8 @@ enum class Outcome { kBuilt, kValueTooLong, kNotBuilt };
 // An index is an aid, so one that cannot be built is done without, and the owner is told.
 Outcome build_index(const PlannedLoad& load, Oid table, const std::string& command) {
   const std::optional<pg::Error> error = pg::try_subtransaction([&] {
-    if (table == load.target()) return pg::execute_utility(command);
+    if (pg::call(get_rel_namespace, table) != pg::extension_schema())
+      return pg::execute_utility(command);
     pg::create_own_index(table, command);
   });
   if (!error) return Outcome::kBuilt;
@@ -194,6 +196,7 @@ std::vector<plan::IndexNeed> lookups_in_stages(const PlannedLoad& load) {
   std::vector<plan::IndexNeed> all;
   const plan::Allowance allowance;
   for (const plan::Part& part : load.parts()) {
+    if (part.piece) all.push_back(lookup_by(load, part, part.driver_columns));
     if (part.is_clock || part.kept_as<plan::ByComparing>() != nullptr) continue;
     const plan::RecordingEvaluator recording(part, plan::followed_sources_of(part.query.op),
                                              allowance.for_one_of(load.parts().size()));

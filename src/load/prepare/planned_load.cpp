@@ -5,6 +5,7 @@
 #include "load/catalog/user_query.hpp"
 #include "load/prepare/assumptions.hpp"
 #include "load/prepare/rights.hpp"
+#include "load/prepare/sharding.hpp"
 #include "load/prepare/stored_values.hpp"
 #include "load/prepare/target_rules.hpp"
 #include "merge/options/layout.hpp"
@@ -41,9 +42,11 @@ std::optional<std::vector<std::string>> proven_key(const reader::Reading& readin
 
 class LoadPlanner {
  public:
-  LoadPlanner(const LoadDefinition& definition, const Observations& observations)
+  LoadPlanner(const LoadDefinition& definition, const Observations& observations, Shards shards)
       : load_{definition, GetUserId()},
-        tables_(observations.statistics, definition.query_text() != nullptr),
+        shards_(shards),
+        tables_(observations.statistics, definition.query_text() != nullptr,
+                shards == Shards::kAsOneGroup),
         trust_(assumptions_of(definition)) {
     load_.observations = observations;
   }
@@ -58,6 +61,7 @@ class LoadPlanner {
     examine_key(for_keys(reading));
     load_.frozen = resolve_frozen_rows(load_, trust_);
     load_.mode = choose_mode(reading);
+    if (shards_ != Shards::kAsOneGroup) require_target_suits_mode(load_, why_not_sharded_);
     load_.observations.statistics = tables_.statistics();
     note_facts();
     return std::move(load_);
@@ -95,9 +99,11 @@ class LoadPlanner {
     constexpr double kFewRows = 5000;
     constexpr double kMostCopiedRows = 200000;
     double largest = 0;
-    for (const auto& [origin, source] : tables_.all()) largest = std::max(largest, source->rows);
     for (const auto& [origin, source] : tables_.all()) {
-      source->is_copied = largest > kFewRows && !source->is_compared &&
+      if (!source->sharding) largest = std::max(largest, source->rows);
+    }
+    for (const auto& [origin, source] : tables_.all()) {
+      source->is_copied = largest > kFewRows && !source->is_compared && !source->sharding &&
                           source->rows <= std::min(largest / 10, kMostCopiedRows);
     }
   }
@@ -252,13 +258,36 @@ class LoadPlanner {
     return {range, std::move(whole)};
   }
 
+  bool has_shards() const {
+    return std::ranges::any_of(tables_.all(),
+                               [](const auto& each) { return each.second->sharding.has_value(); });
+  }
+
+  // Citus could not run a statement that mixes such a read with stages.
+  const reader::Obstacle* hidden_read_of_shards() const {
+    for (const auto& [source, compared] : tables_.compared()) {
+      for (const auto& [origin, columns] : compared.tables) {
+        if (reader::followable_shards(origin)) return &compared.why;
+      }
+    }
+    return nullptr;
+  }
+
   Mode follow(const reader::Reading& reading, bool& is_too_large) {
     const reader::ReadQuery* query = reading.query();
     if (query == nullptr) return in_full(std::get<reader::Obstacle>(reading.outcome));
+    plan::Goal goal{key_positions(), load_.usable_columns, uncompared_positions(), query->shared};
+    if (has_shards()) {
+      if (const reader::Obstacle* why = hidden_read_of_shards()) return in_full(*why);
+      auto sharded = try_to_shard(load_, query->rows, tables_, shards_);
+      if (auto* mode = std::get_if<OnShards>(&sharded)) {
+        load_.sources = Tracking::of_parts({}, tables_);
+        return std::move(*mode);
+      }
+      goal.why_gathered = why_not_sharded_ = std::get<std::string>(sharded);
+    }
     if (tables_.go_by_names()) copy_small_tables();
-    auto planned = plan::plan_parts(
-        query->rows, {key_positions(), load_.usable_columns, uncompared_positions(), query->shared},
-        std::bind_front(stage_name, load_.target()));
+    auto planned = plan::plan_parts(query->rows, goal, std::bind_front(stage_name, load_.target()));
     if (const auto* refusal = std::get_if<plan::TooLarge>(&planned)) {
       is_too_large = true;
       return in_full(
@@ -304,6 +333,8 @@ class LoadPlanner {
   }
 
   PlannedLoad load_;
+  Shards shards_;
+  std::string why_not_sharded_;
   reader::Types types_;
   reader::Tables tables_;
   reader::Trust trust_;
@@ -321,7 +352,8 @@ const reader::Obstacle* PlannedLoad::obstacle() const {
 }
 
 bool PlannedLoad::sees_every_write() const {
-  return is_tracked() && std::ranges::none_of(sources.compared, [](const auto& each) {
+  return is_tracked() && !reads_shards() &&
+         std::ranges::none_of(sources.compared, [](const auto& each) {
            return each.second.what.when == reader::Compared::When::kAlways;
          });
 }
@@ -334,6 +366,15 @@ const plan::Parts& PlannedLoad::parts() const {
   static const plan::Parts kNone;
   const auto* by_changes = as<ByChanges>();
   return by_changes != nullptr ? by_changes->parts : kNone;
+}
+
+std::vector<const plan::Piece*> PlannedLoad::pieces() const {
+  if (const auto* sharded = as<OnShards>()) return {&sharded->piece};
+  std::vector<const plan::Piece*> all;
+  for (const plan::Part& part : parts()) {
+    if (part.piece) all.push_back(&*part.piece);
+  }
+  return all;
 }
 
 bool PlannedLoad::recomputes_by_parts() const {
@@ -351,18 +392,19 @@ plan::Positions PlannedLoad::positions_of(const pg::RowStore& rows) const {
   return positions;
 }
 
-PlannedLoad plan_load(const LoadDefinition& definition, const Observations& observations) {
+PlannedLoad plan_load(const LoadDefinition& definition, const Observations& observations,
+                      Shards shards) {
   const pg::MemoryScope memory;
-  return LoadPlanner(definition, observations).run();
+  return LoadPlanner(definition, observations, shards).run();
 }
 
-PlannedLoad plan_without_target(Query* query) {
-  return LoadPlanner({.settings = settings_to_pin()}, {}).run_without_target(query);
+PlannedLoad plan_without_target(Query* query, Shards shards) {
+  return LoadPlanner({.settings = settings_to_pin()}, {}, shards).run_without_target(query);
 }
 
 std::optional<std::vector<std::string>> derive_key(const LoadDefinition& definition) {
   const pg::MemoryScope memory;
-  return LoadPlanner(definition, {}).derive_key();
+  return LoadPlanner(definition, {}, Shards::kAsTheyAre).derive_key();
 }
 
 }  // namespace incremental_load::load

@@ -37,7 +37,25 @@ struct AlwaysFull {
   reader::Obstacle why;
 };
 
-using Mode = std::variant<ByChanges, ByRange, FullOnChange, AlwaysFull>;
+// Each shard of the target is kept by a load of its own, where it lies.
+struct OnShards {
+  // The whole query.
+  plan::Piece piece;
+  // The target's distribution column, and a source that it is co-located with.
+  std::string column;
+  Oid beside = InvalidOid;
+};
+
+using Mode = std::variant<ByChanges, ByRange, FullOnChange, AlwaysFull, OnShards>;
+
+// What a plan makes of distributed tables.
+enum class Shards {
+  kAsTheyAre,
+  // The target is taken to be distributed as the query would have it.
+  kWherePossible,
+  // Each is taken for one of its shards. Such a plan tells of indexes, and cannot be run.
+  kAsOneGroup,
+};
 
 // What a plan assumes about the data. A load remembers these, so that it keeps its plan.
 struct Observations {
@@ -98,6 +116,9 @@ struct PlannedLoad {
   bool changes_by_itself() const;
   // Empty unless the load goes by changes.
   const plan::Parts& parts() const;
+  // What shard groups keep for it.
+  std::vector<const plan::Piece*> pieces() const;
+  bool reads_shards() const { return !sources.distributed.empty(); }
   bool has_stages() const { return parts().size() > 1; }
   // Whether a full run goes through the parts. If not, the server's own plan is at least as good.
   bool recomputes_by_parts() const;
@@ -106,10 +127,11 @@ struct PlannedLoad {
 };
 
 // For the current role, which is the load's owner. `observations` are those of an earlier plan.
-PlannedLoad plan_load(const LoadDefinition& definition, const Observations& observations);
+PlannedLoad plan_load(const LoadDefinition& definition, const Observations& observations,
+                      Shards shards = Shards::kAsTheyAre);
 
 // As if a new target were made for the analysed query. Such a plan can be explained, but not run.
-PlannedLoad plan_without_target(Query* query);
+PlannedLoad plan_without_target(Query* query, Shards shards = Shards::kWherePossible);
 
 // Looking for a cycle takes a walk over all loads upstream, which a caller may have made already.
 enum class Cycles { kPossible, kRuledOut };

@@ -1,9 +1,9 @@
 // Keeps each load's plan until something that it was made from changes.
+#include "citus/catalog.hpp"
 #include "load/catalog/binding.hpp"
 #include "load/prepare/catalog_watch.hpp"
 #include "load/prepare/planned_load.hpp"
 #include "load/schedule/pipeline.hpp"
-#include "pg/catalog/citus.hpp"
 #include "pg/eviction.hpp"
 
 extern "C" {
@@ -67,12 +67,7 @@ std::shared_ptr<const PlannedLoad> find_plan(const LoadDefinition& definition,
 std::shared_ptr<const PlannedLoad> cached_plan(const LoadDefinition& definition,
                                                const Observations& observations, Cycles cycles) {
   const Oid target = definition.target;
-  const std::set<Oid> distributed = pg::distributed_tables();
-  if (distributed.contains(target)) {
-    throw pg::Error(ERRCODE_FEATURE_NOT_SUPPORTED,
-                    "the target of " + describe(target) + " is distributed by Citus",
-                    "Make it a local table again with undistribute_table.");
-  }
+  const std::set<Oid> distributed = citus::distributed_tables();
   if (auto load = find_plan(definition, observations, distributed)) return load;
 
   entries.erase(target);

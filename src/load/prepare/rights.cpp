@@ -23,7 +23,7 @@ std::optional<MissingRight> missing_right_to_track(const PlannedLoad& load) {
     if (!pg::may_select(origin.relation, load.owner, columns))
       return MissingRight{"SELECT", origin.relation};
     if (load.has_target() && !pg::has_right(origin.relation, load.owner, ACL_TRIGGER) &&
-        !reader::comparison_of(origin)) {
+        (!reader::comparison_of(origin) || reader::followable_shards(origin))) {
       return MissingRight{"TRIGGER", origin.relation};
     }
   }
@@ -50,6 +50,7 @@ std::optional<reader::Obstacle> lack_of_rights_to_track(const PlannedLoad& load)
                                   pg::quoted(pg::display_name(missing->relation)) +
                                   ", which tracking takes",
                               pg::grant_hint(missing->right, missing->relation, load.owner)};
+  if (citus::distribution_of(missing->relation)) return lack;
   return load.survey.obstacle.value_or(load.survey.unwatched.value_or(lack));
 }
 

@@ -41,7 +41,8 @@ Tracking Tracking::none(const reader::Tables& known) {
 Tracking Tracking::of_parts(const plan::Parts& parts, const reader::Tables& known) {
   Tracking tracking;
   for (const auto& [origin, source] : known.all()) {
-    if (source->is_compared) continue;
+    if (source->sharding) tracking.distributed[source] = origin.relation;
+    if (source->is_compared || source->sharding) continue;
     SourceTable& table = tracking.tables[source] = source_table(origin);
     table.is_named = known.go_by_names();
     for (const capture::Member& member : table.members) {
@@ -100,7 +101,7 @@ std::set<capture::Channel> Tracking::own_channels() const {
 }
 
 bool Tracking::is_futile() const {
-  return interests.empty() && !compared.empty() &&
+  return interests.empty() && distributed.empty() && !compared.empty() &&
          std::ranges::all_of(compared, [](const auto& each) {
            return each.second.what.when == reader::Compared::When::kAlways;
          });

@@ -30,6 +30,8 @@ struct ComparedSource {
 struct Tracking {
   std::map<plan::SourcePtr, SourceTable> tables = {};
   std::map<plan::SourcePtr, ComparedSource> compared = {};
+  // The shards of these are tracked where they lie.
+  std::map<plan::SourcePtr, Oid> distributed = {};
   // The sources only, without the target and the stages.
   capture::Interests interests = {};
 

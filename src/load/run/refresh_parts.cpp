@@ -1,12 +1,12 @@
 #include "load/run/refresh_parts.hpp"
 
-#include "capture/writer/trigger.hpp"
 #include "load/backfill/cut.hpp"
 #include "load/catalog/stage_tables.hpp"
 #include "load/changes/lost_ranges.hpp"
 #include "load/prepare/indexes.hpp"
 #include "load/run/budget.hpp"
-#include "load/run/progress.hpp"
+#include "load/run/write_stage.hpp"
+#include "load/shards/gathering.hpp"
 #include "pg/settings.hpp"
 #include "plan/analysis/keys.hpp"
 #include "plan/sql/printer.hpp"
@@ -19,24 +19,6 @@ std::vector<std::string> names_of(const std::vector<pg::TableColumn>& columns) {
   std::vector<std::string> names;
   for (const pg::TableColumn& column : columns) names.push_back(column.name);
   return names;
-}
-
-merge::Counts write_stage(const plan::Part& part, Oid stage, merge::Input staging,
-                          merge::Scope scope, merge::ChangeObserver observer) {
-  merge::Mechanics mechanics{.key = std::nullopt, .target = stage};
-  if (part.key) {
-    mechanics.key.emplace();
-    for (const size_t position : *part.key)
-      mechanics.key->push_back(plan::attribute_name(position));
-  }
-  staging.keys_are_unique = part.key.has_value();
-  return merge::apply(
-      {.target = stage,
-       .mechanics = std::move(mechanics),
-       .staging = with_progress(std::move(staging), Phase::kUpdatingStage, Phase::kUpdatingStage),
-       .scope = std::move(scope),
-       .observer = std::move(observer),
-       .skipped_triggers = capture::watching_triggers(stage)});
 }
 
 // As a literal. None if there is no such bound.
@@ -236,8 +218,15 @@ void refresh_from_changes(RunState& run, Providers providers) {
   ExecutingEvaluator evaluator(std::move(providers));
   const std::span<const plan::Part> parts = run.load.parts();
   const std::optional<Frontier>& frontier = run.notes.frontier;
-  for (const plan::Part& part : frontier ? parts.first(frontier->parts_begun()) : parts)
-    refresh_part(run, part, evaluator);
+  const Gathering gathering(run, Gathering::Rows::kChanged);
+  for (const plan::Part& part : frontier ? parts.first(frontier->parts_begun()) : parts) {
+    if (!part.piece) {
+      refresh_part(run, part, evaluator);
+      continue;
+    }
+    const Oid stage = find_stage(*part.stage);
+    gathering.write(part, stage, evaluator.providers().observe(*part.stage, pg::columns_of(stage)));
+  }
 }
 
 std::vector<Oid> create_missing_stages(const PlannedLoad& load) {
@@ -272,11 +261,13 @@ std::vector<Oid> refresh_in_full(RunState& run) {
   ExecutingEvaluator evaluator;
   std::vector<Oid> created;
   std::optional<std::vector<plan::IndexNeed>> lookups;
+  const Gathering gathering(run, Gathering::Rows::kAll);
   for (const plan::Part& part : run.load.parts()) {
     if (!part.stage) break;
     if (!lookups) lookups = lookups_in_stages(run.load);
     Oid stage = find_stage(*part.stage);
     const auto write = [&] {
+      if (part.piece) return gathering.write(part, stage, {});
       write_stage(part, stage, evaluator.staging({part.query}, pg::columns_of(stage)), {}, {});
     };
     if (!OidIsValid(stage)) {

@@ -1,5 +1,6 @@
 #include "load/run/run.hpp"
 
+#include "citus/local_views.hpp"
 #include "load/catalog/binding.hpp"
 #include "load/catalog/definition_rule.hpp"
 #include "load/catalog/stage_tables.hpp"
@@ -8,6 +9,8 @@
 #include "load/prepare/rights.hpp"
 #include "load/range/refresh_range.hpp"
 #include "load/run/refresh_parts.hpp"
+#include "load/shards/dispatch.hpp"
+#include "load/shards/sharded_run.hpp"
 #include "pg/statement/read_meter.hpp"
 
 extern "C" {
@@ -23,30 +26,6 @@ std::set<Oid> running_targets;
 
 std::string with_sqlstate(const pg::Error& error) {
   return error.message() + " (SQLSTATE " + unpack_sql_state(error.sqlstate()) + ")";
-}
-
-// Whether rows can cause the error in a sound query: old and new ones that never stood together,
-// those that only a stage evaluates, a value past a limit, or images older than a column's type.
-bool rows_can_cause(const pg::Error& error) {
-  switch (ERRCODE_TO_CATEGORY(error.sqlstate())) {
-    case ERRCODE_DATA_EXCEPTION:
-    case ERRCODE_PLPGSQL_ERROR:
-    case ERRCODE_SQL_ROUTINE_EXCEPTION:
-    case ERRCODE_EXTERNAL_ROUTINE_EXCEPTION:
-      return true;
-    case ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION:
-      return error.sqlstate() == ERRCODE_CHECK_VIOLATION ||
-             error.sqlstate() == ERRCODE_NOT_NULL_VIOLATION;
-    // Its siblings, too many columns and too complex a statement, would be our fault.
-    case ERRCODE_PROGRAM_LIMIT_EXCEEDED:
-      return error.sqlstate() == ERRCODE_PROGRAM_LIMIT_EXCEEDED;
-    case ERRCODE_CARDINALITY_VIOLATION:
-      return error.came_from_server();
-    case ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE:
-      return !error.came_from_server();
-    default:
-      return false;
-  }
 }
 
 // The server's own error would be taken for a fault of the parts. A function may never come to
@@ -115,6 +94,8 @@ Run::Run(const LoadDefinition& definition, RunOptions options)
       state_{*load_, options_, window_, {.target = definition.target, .started_at = started_at_}} {
   merge::require_latest_run_visible(definition.target);
   state_.notes.sources = {current_versions(load_->sources), current_families(load_->sources)};
+  state_.last_token = last_notes_.token;
+  state_.notes.token = options_.token;
   const std::string keys = proven_keys_of(*load_);
   state_.keys_held_before = keys == last_notes_.proven_keys;
   // A transaction's snapshot may be older than a constraint that the catalogs show.
@@ -134,6 +115,8 @@ bool Run::is_first_load() const {
 
 std::shared_ptr<const PlannedLoad> Run::plan(const LoadDefinition& definition) const {
   give_to(definition.view, GetUserId());
+  // Citus may be newer than the load.
+  if (!definition.is_shard_load()) citus::keep_local(definition.view);
   if (!bookmark_ && !options_.target_is_new) {
     // What a restore has left undone.
     drop_disowned_stages();
@@ -167,14 +150,25 @@ capture::Interests Run::find_watched() {
 
 void Run::refresh() {
   report_phase(Phase::kFindingChanges);
+  if (options_.batch_rows > 0 && (load_->parts().empty() || load_->reads_shards())) {
+    pg::notice(describe(load_->target()) + " cannot be cut into batches, and is filled in one",
+               "Only a load that follows the changes of local tables can; see explain.");
+    options_.batch_rows = 0;
+  }
+  if (load_->as<OnShards>() != nullptr) {
+    drop_stages_except(load_->target(), {});
+    run_on_shards(state_);
+  } else {
+    refresh_here();
+  }
+  report_phase(Phase::kFinishing);
+}
+
+void Run::refresh_here() {
   const bool is_by_range = load_->as<ByRange>() != nullptr;
   const std::optional<std::string> reason = is_by_range ? std::nullopt : reason_for_full();
   if (!reason) state_.notes.frontier = last_notes_.frontier;
   state_.passes_thresholds = last_notes_.frontier && (!reason || is_first_load());
-  if (options_.batch_rows > 0 && load_->parts().empty()) {
-    pg::notice(describe(load_->target()) + " cannot be cut into batches, and is filled in one",
-               "Only a load that follows changes can; see explain.");
-  }
   if (is_by_range || reason || has_work() || window_.gap()) {
     require_populated(*load_);
     // A kept plan may hold the result of such a function as a constant.
@@ -193,9 +187,18 @@ void Run::refresh() {
     }
     if (options_.rows_to_thaw != nullptr) state_.thaw(*options_.rows_to_thaw);
     for (const Oid stage : created_) meter.add_new_table(stage);
-    state_.result.rows_read = meter.rows();
+    if (const std::optional<int64> rows = meter.rows())
+      state_.result.rows_read = *rows + state_.rows_read_by_shards;
   }
-  report_phase(Phase::kFinishing);
+}
+
+bool Run::hinders_writers() const {
+  return window_.hinders_writers() || shards_need_set_up(*load_);
+}
+
+void Run::postpone() {
+  set_up_shards(*load_);
+  window_.postpone();
 }
 
 std::set<Oid> Run::tables_in_use() const {
@@ -216,7 +219,6 @@ void Run::follow_changes() {
 
 // The first step only makes the stages, so that it commits the bookmark soon.
 void Run::begin_filling(const std::string& reason) {
-  if (load_->parts().empty()) return recompute(reason);
   const merge::Mechanics& mechanics = load_->mechanics;
   const bool is_first = is_first_load();
   if (!is_first && !options_.force &&
@@ -254,6 +256,7 @@ std::optional<std::string> Run::reason_for_full() const {
                                !window_.has_gap_beyond(load_->sources.interests);
   if (window_.gap() && !may_spare_parts) return window_.gap();
   if (lacks_stages) return "a stage was missing or out of date";
+  if (last_notes_.frontier && load_->reads_shards()) return "a backfill cannot go on";
   if (options_.driver != nullptr && load_->has_stages()) {
     return "a driver was given, and the stages may have missed the same changes";
   }
@@ -290,6 +293,7 @@ void Run::recompute(const std::string& reason) {
   state_.note_full(reason);
   state_.notes.frontier.reset();
   drop_stages_except(load_->target(), stages_);
+  if (!load_->reads_shards()) citus::drop_anchors_except(load_->target());
   if (!load_->recomputes_by_parts()) return state_.apply_whole_query();
   const auto error = attempt([&] { created_ = refresh_in_full(state_); });
   if (!error) return;
@@ -297,7 +301,10 @@ void Run::recompute(const std::string& reason) {
     state_.result.reason = "a stage could not be computed: " + with_sqlstate(*error);
     state_.notes.stages_are_stale = true;
   }
-  state_.apply_whole_query();
+  if (!load_->reads_shards()) return state_.apply_whole_query();
+  // That Citus cannot run the query would hide what is wrong with it.
+  if (const auto second = pg::try_subtransaction([&] { state_.apply_whole_query(); }))
+    throw pg::Error(second->sqlstate() == ERRCODE_FEATURE_NOT_SUPPORTED ? *error : *second);
 }
 
 // A range load never turns full by itself.
@@ -317,7 +324,10 @@ merge::Result Run::finish() {
   window_.commit(state_.notes.to_options());
   merge::Result& result = state_.result;
   result.duration_us = GetCurrentTimestamp() - result.started_at;
-  if (result.strategy != merge::Strategy::kIdle) {
+  // A shard's runs are logged as one, by the coordinator. It must only know what to try again.
+  const bool is_logged =
+      !load_->definition.is_shard_load() || load_->mechanics.on_bad_row == merge::OnBadRow::kReject;
+  if (result.strategy != merge::Strategy::kIdle && is_logged) {
     merge::record_run(state_.run_id != 0 ? state_.run_id : merge::next_run_id(), result);
   }
   return result;

@@ -1,6 +1,7 @@
 // One run of a load: capture, window, driver sets, staging, compare, apply, bookmark.
 #pragma once
 
+#include "citus/commands.hpp"
 #include "load/changes/providers.hpp"
 #include "load/run/progress.hpp"
 #include "load/run/run_state.hpp"
@@ -24,8 +25,8 @@ class Run {
   merge::Result finish();
 
   // In place of those two, for a caller that can commit and begin again; see ChangeWindow.
-  bool hinders_writers() const { return window_.hinders_writers(); }
-  void postpone() { window_.postpone(); }
+  bool hinders_writers() const;
+  void postpone();
 
  private:
   // A trigger on the target, or a function in the query, could start the load again.
@@ -45,6 +46,7 @@ class Run {
   std::set<Oid> tables_in_use() const;
   bool is_first_load() const;
   bool has_work() const;
+  void refresh_here();
   void follow_changes();
   void begin_filling(const std::string& reason);
   std::optional<std::string> reason_for_full() const;
@@ -59,6 +61,7 @@ class Run {
   pg::MemoryScope memory_;
   std::optional<capture::Bookmark> bookmark_;
   RunNotes last_notes_;
+  citus::FaithfulText text_;
   OwnerScope as_owner_;
   std::shared_ptr<const PlannedLoad> load_;
   std::set<Oid> stages_;

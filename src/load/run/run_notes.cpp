@@ -8,6 +8,7 @@ constexpr const char* kVersions = "versions";
 constexpr const char* kFamilies = "families";
 constexpr const char* kFrontier = "frontier";
 constexpr const char* kProvenKeys = "proven keys";
+constexpr const char* kToken = "token";
 constexpr const char* kStagesAreStale = "stages are stale";
 // Stored among the statistics, followed by a column's number.
 constexpr std::string_view kTrimmed = "trimmed.";
@@ -26,6 +27,8 @@ RunNotes RunNotes::in(const std::optional<capture::Bookmark>& bookmark) {
     notes.frontier = Frontier::from_map(*frontier);
   if (const auto* keys = pg::find_option<std::string>(bookmark->notes, kProvenKeys))
     notes.proven_keys = *keys;
+  if (const auto* token = pg::find_option<std::string>(bookmark->notes, kToken))
+    notes.token = *token;
   const auto* stored = pg::find_option<pg::OptionMap>(bookmark->notes, kStatistics);
   if (stored == nullptr) return notes;
   for (const auto& [name, value] : *stored) {
@@ -49,6 +52,7 @@ pg::Options RunNotes::to_options() const {
   if (!sources.versions.empty()) options[kVersions] = sources.versions;
   if (!sources.families.empty()) options[kFamilies] = sources.families;
   if (!proven_keys.empty()) options[kProvenKeys] = proven_keys;
+  if (!token.empty()) options[kToken] = token;
   if (frontier) options[kFrontier] = frontier->to_map();
   return options;
 }

@@ -18,6 +18,8 @@ struct RunNotes {
   std::optional<Frontier> frontier = {};
   // The driver columns that were a key of their parts' rows, as of this run.
   std::string proven_keys = {};
+  // A gathered load and its pieces note the same one. If those differ, one side has lost a run.
+  std::string token = {};
 
   static RunNotes in(const std::optional<capture::Bookmark>& bookmark);
   pg::Options to_options() const;

@@ -24,6 +24,8 @@ struct RunOptions {
   // Otherwise an idle run leaves no trace, not even in the WAL.
   bool notes_idle_time = true;
   Cycles cycles = Cycles::kPossible;
+  // For a piece: what to note as RunNotes::token.
+  std::string token = {};
   // What becomes of the target's staging. Not called if there is nothing to do.
   std::function<merge::Counts(const merge::Request&)> apply = merge::apply;
   // It is only shown, so it cannot be tried a second time.

@@ -21,6 +21,28 @@ std::optional<plan::Positions> positions_in(const PlannedLoad& load, const pg::R
 
 }  // namespace
 
+bool rows_can_cause(const pg::Error& error) {
+  switch (ERRCODE_TO_CATEGORY(error.sqlstate())) {
+    case ERRCODE_DATA_EXCEPTION:
+    case ERRCODE_PLPGSQL_ERROR:
+    case ERRCODE_SQL_ROUTINE_EXCEPTION:
+    case ERRCODE_EXTERNAL_ROUTINE_EXCEPTION:
+      return true;
+    case ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION:
+      return error.sqlstate() == ERRCODE_CHECK_VIOLATION ||
+             error.sqlstate() == ERRCODE_NOT_NULL_VIOLATION;
+    // Its siblings, too many columns and too complex a statement, would be our fault.
+    case ERRCODE_PROGRAM_LIMIT_EXCEEDED:
+      return error.sqlstate() == ERRCODE_PROGRAM_LIMIT_EXCEEDED;
+    case ERRCODE_CARDINALITY_VIOLATION:
+      return error.came_from_server();
+    case ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE:
+      return !error.came_from_server();
+    default:
+      return false;
+  }
+}
+
 merge::Counts RunState::apply(merge::Input staging, merge::Scope scope) {
   staging = noting_trimmed(std::move(staging), load, notes.observations.trimmed_columns);
   staging.keys_are_unique = load.key_is_proven;

@@ -15,6 +15,10 @@ class LastingError : public pg::Error {
   explicit LastingError(const pg::Error& error) : pg::Error(error) {}
 };
 
+// Whether rows can cause the error in a sound query: old and new ones that never stood together,
+// those that only a stage evaluates, a value past a limit, or images older than a column's type.
+bool rows_can_cause(const pg::Error& error);
+
 struct RunState {
   const PlannedLoad& load;
   const RunOptions& options;
@@ -28,6 +32,8 @@ struct RunState {
   bool passes_thresholds = false;
   // What the plan takes for keys were keys of the old rows too. A constraint may be newer.
   bool keys_held_before = false;
+  std::string last_token = {};
+  int64 rows_read_by_shards = 0;
 
   // Makes the target's scope equal to staging. Any error but staging's own is a LastingError.
   merge::Counts apply(merge::Input staging, merge::Scope scope);

@@ -35,7 +35,9 @@ Pipeline pipeline_for(const std::optional<std::vector<Oid>>& targets) {
     for (const Oid target : *targets) loads.push_back(require_definition(target));
   } else {
     loads = all_definitions();
-    std::erase_if(loads, [](const LoadDefinition& each) { return !name_if_owned(each.target); });
+    std::erase_if(loads, [](const LoadDefinition& each) {
+      return each.is_shard_load() || !name_if_owned(each.target);
+    });
   }
   return Pipeline(std::move(loads));
 }

@@ -12,7 +12,9 @@ Reconciliation::Reconciliation(const Request& request)
       target_(request.target),
       layout_(match_columns(request.target, request.staging.columns, request.mechanics.managed),
               request.mechanics, request.staging.columns.size()),
-      rejects_(request, layout_) {}
+      rejects_(request, layout_) {
+  target_.require_own_rows();
+}
 
 // A bag has no duplicates. A cast can make distinct keys equal.
 bool Reconciliation::has_distinct_keys() const {

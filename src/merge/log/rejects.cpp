@@ -1,10 +1,7 @@
 #include "merge/log/rejects.hpp"
 
-#include <unordered_set>
-
-#include "merge/log/run_log.hpp"
+#include "merge/log/reject_log.hpp"
 #include "merge/rows/memory.hpp"
-#include "pg/catalog/own_table.hpp"
 #include "pg/scopes.hpp"
 
 extern "C" {
@@ -12,25 +9,14 @@ extern "C" {
 }
 
 namespace incremental_load::merge {
-namespace {
-
-enum RejectColumn { kData, kReason, kKey };
-
-size_t fingerprint(Datum jsonb) {
-  const varlena* whole = pg::call([&] { return PG_DETOAST_DATUM_PACKED(jsonb); });
-  return std::hash<std::string_view>{}({VARDATA_ANY(whole), VARSIZE_ANY_EXHDR(whole)});
-}
-
-}  // namespace
 
 void Rejects::add(const Datum* values, const bool* nulls, const std::string& reason, bool has_key) {
   if (!rows_) {
     const pg::InContext scope(memory_);
     format_.emplace(request_.staging.columns);
     staging_descriptor_ = pg::make_descriptor(request_.staging.columns);
-    const std::vector<pg::TableColumn> columns = {
-        {"data", JSONBOID}, {"reason", TEXTOID}, {"key", TEXTARRAYOID}};
-    rows_.emplace("rejects", columns, store_memory_kb());
+    rows_.emplace("rejects", reject_columns(), store_memory_kb());
+    ignored_ = ignored_columns();
   }
   const pg::MemoryScope memory;
   pg::SettingsScope settings;
@@ -39,8 +25,8 @@ void Rejects::add(const Datum* values, const bool* nulls, const std::string& rea
   if (!has_key) ++unreadable_keys_;
   has_key &= !layout_.is_bag && !layout_.key.empty();
   const std::array row = {whole_row(values, nulls), pg::text_datum(reason),
-                          has_key ? key_texts(values, nulls) : Datum{0}};
-  const std::array row_nulls = {false, false, !has_key};
+                          has_key ? key_texts(values, nulls) : Datum{0}, ignored_};
+  const std::array row_nulls = {false, false, !has_key, false};
   rows_->add(row.data(), row_nulls.data());
 }
 
@@ -96,36 +82,7 @@ Datum Rejects::ignored_columns() const {
 }
 
 void Rejects::save() const {
-  if (!rows_) return;
-  const pg::OwnTable log("reject_log", RowExclusiveLock);
-  const Datum target = ObjectIdGetDatum(request_.target);
-  const Scratch scratch;
-  const std::optional<int64> earlier_run =
-      request_.retries_rejects ? run_with_pending_rejects(request_.target) : std::nullopt;
-  if (earlier_run) {
-    std::unordered_set<size_t> again;
-    rows_->for_each(
-        [&](TupleTableSlot* row) { again.insert(fingerprint(row->tts_values[kData])); });
-    log.scan({"reject_log_by_run", {{"target", target}, {"run_id", Int64GetDatum(*earlier_run)}}},
-             [&](const pg::OwnTable::Row& row) {
-               scratch.run([&] {
-                 if (again.contains(fingerprint(row.get("data")))) log.remove(row);
-               });
-             });
-  }
-  const Datum ignored = ignored_columns();
-  const Datum role = pg::parse_value(pg::call(GetUserNameFromId, GetUserId(), false), NAMEOID);
-  rows_->for_each([&](TupleTableSlot* row) {
-    scratch.run([&] {
-      log.insert({{"target", target},
-                  {"run_id", Int64GetDatum(request_.run_id)},
-                  {"data", row->tts_values[kData]},
-                  {"reason", row->tts_values[kReason]},
-                  {"key", row->tts_isnull[kKey] ? std::nullopt : pg::Value(row->tts_values[kKey])},
-                  {"ignored_columns", ignored},
-                  {"rejected_as", role}});
-    });
-  });
+  if (rows_) log_rejects(request_, *rows_);
 }
 
 bool is_bad_row(const pg::Error& error) {

@@ -32,6 +32,7 @@ class Rejects {
   std::optional<RowFormat> format_;
   std::optional<pg::RowStore> rows_;
   TupleDesc staging_descriptor_ = nullptr;
+  Datum ignored_ = 0;
   int64 unreadable_keys_ = 0;
 };
 

@@ -1,5 +1,6 @@
 #include "merge/log/run_log.hpp"
 
+#include "merge/log/reject_log.hpp"
 #include "pg/catalog/own_table.hpp"
 #include "pg/settings.hpp"
 
@@ -46,11 +47,8 @@ void forget_old_runs(const OwnTable& log, Oid target, int64 ordinal, pg::Value r
       {"ordinal", Int64GetDatum(ordinal - pg::settings().max_runs), BTLessEqualStrategyNumber});
   log.scan(old, [&](const OwnTable::Row& row) {
     if (row["run_id"] == run_to_retry) return;
-    if (DatumGetInt64(row.get("rejected")) > 0) {
-      OwnTable("reject_log", RowExclusiveLock)
-          .remove_all({"reject_log_by_run",
-                       {{"target", ObjectIdGetDatum(target)}, {"run_id", row.get("run_id")}}});
-    }
+    if (DatumGetInt64(row.get("rejected")) > 0)
+      forget_rejects(target, DatumGetInt64(row.get("run_id")));
     log.remove(row);
   });
 }

@@ -383,6 +383,8 @@ Mechanics resolve_mechanics(const pg::Options& options, Oid target,
   if (mechanics.history == History::kTable) {
     mechanics.history_valid_to = resolver.history_column("valid_to");
     mechanics.history_action = resolver.history_column("action");
+    if (const auto* shard = pg::find_option<std::string>(options, kHistoryShard))
+      mechanics.history_shard = std::stoul(*shard);
   }
   return mechanics;
 }

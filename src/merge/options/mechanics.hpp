@@ -14,6 +14,9 @@ inline constexpr std::array kMechanicsOptions = {
     "stamp_column", "hash_column",    "on_bad_row",  "max_inserts",
     "max_updates",  "max_deletes",    "max_rejects", "open_end"};
 
+// Among the options of a shard: the OID of its history table, whose name is a shard's too.
+inline constexpr const char* kHistoryShard = "history_shard";
+
 enum class OnMissing { kDelete, kKeep, kMark };
 enum class OnChange { kUpdate, kKeep };
 enum class History { kNone, kTable, kScd2, kSatellite };
@@ -56,6 +59,8 @@ struct Mechanics {
   // The two columns that a history table has beyond the target's.
   std::string history_valid_to = {};
   std::string history_action = {};
+  // InvalidOid if the history table goes by its name.
+  Oid history_shard = InvalidOid;
   std::optional<Threshold> max_inserts = {};
   std::optional<Threshold> max_updates = {};
   std::optional<Threshold> max_deletes = {};

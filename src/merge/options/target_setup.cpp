@@ -120,6 +120,7 @@ void create_key_index(Oid target, const Mechanics& mechanics, bool key_is_not_nu
 
 Oid prepare_history(Oid target, const Mechanics& mechanics) {
   if (mechanics.history != History::kTable) return InvalidOid;
+  if (OidIsValid(mechanics.history_shard)) return mechanics.history_shard;
   const std::string name = pg::call(get_rel_name, target) + std::string(kHistorySuffix);
   if (name.size() >= NAMEDATALEN) {
     throw pg::Error(ERRCODE_NAME_TOO_LONG,

@@ -14,20 +14,6 @@ namespace {
 // How far a clock may have been set back before that is an error.
 constexpr int64 kClockSlack = 60 * USECS_PER_SEC;
 
-// Counts no further than needed, so that a small merge does not read a large target.
-int64 current_rows(const Request& request, const Target& target, double at_most) {
-  const std::string predicate = request.mechanics.current_rows_predicate();
-  const pg::BoundValue limit = {INT8OID,
-                                Int64GetDatum(static_cast<int64>(std::min(at_most, 1e18)))};
-  return static_cast<int64>(
-      plan({"SELECT FROM " + target.sql_name() + (predicate.empty() ? "" : " WHERE " + predicate) +
-                " LIMIT $1",
-            {},
-            {limit}},
-           pg::Access::kByCost)
-          ->run());
-}
-
 std::string rows_text(int64 rows) { return std::to_string(rows) + (rows == 1 ? " row" : " rows"); }
 
 struct Check {
@@ -40,27 +26,48 @@ struct Check {
   int64 growth = 0;
 };
 
-void enforce(const Check& check, const Request& request, const Target& target) {
+void enforce(const Check& check, const Request& request, const RowCounter& count_rows) {
   if (!check.threshold || check.rows == 0 || request.force) return;
   const Threshold& threshold = *check.threshold;
   const auto rows = static_cast<double>(check.rows);
+  const auto rows_before = [&](double at_most) {
+    const int64 limit = static_cast<int64>(std::min(at_most, 1e18));
+    return count_rows(limit + std::max<int64>(check.growth, 0)) - check.growth;
+  };
   std::string share;
   if (threshold.is_share) {
     const double needed = threshold.amount > 0 ? std::ceil(rows * 100 / threshold.amount) : 1e18;
-    const double growth = std::max(0.0, static_cast<double>(check.growth));
-    const int64 current = current_rows(request, target, needed + growth) - check.growth;
+    const int64 current = rows_before(needed);
     if (static_cast<double>(current) >= needed) return;
     if (current == 0 && check.spares_empty_target) return;
     share = " of " + std::to_string(current);
-  } else if (rows <= threshold.amount ||
-             (check.spares_empty_target && current_rows(request, target, 1) == 0)) {
+  } else if (rows <= threshold.amount || (check.spares_empty_target && rows_before(1) == 0)) {
     return;
   }
   throw pg::Error(ERRCODE_CHECK_VIOLATION,
-                  "loading " + pg::quoted(pg::display_name(target.oid())) + " would " + check.verb +
-                      " " + rows_text(check.rows) + share + ", but " + check.option + " is " +
-                      threshold.as_given,
+                  "loading " + pg::quoted(pg::display_name(request.target)) + " would " +
+                      check.verb + " " + rows_text(check.rows) + share + ", but " + check.option +
+                      " is " + threshold.as_given,
                   "Check the input. If it is right, pass force => true.");
+}
+
+void check_all(const Request& request, const Counts& counts, int64 growth,
+               const RowCounter& count_rows) {
+  if (request.distrusts_empty_staging && !request.force && counts.staged == 0 &&
+      counts.deleted > 0) {
+    throw pg::Error(ERRCODE_CHECK_VIOLATION,
+                    "staging is empty, and merging it would remove " + rows_text(counts.deleted) +
+                        " from " + pg::quoted(pg::display_name(request.target)),
+                    "Check the extract. If it is right, pass force => true.");
+  }
+  const Mechanics& mechanics = request.mechanics;
+  for (const Check& check :
+       {Check{mechanics.max_inserts, "max_inserts", "insert", counts.inserted, true, growth},
+        {mechanics.max_updates, "max_updates", "update", counts.updated, true, growth},
+        {mechanics.max_deletes, "max_deletes", "delete", counts.deleted, true, growth},
+        {mechanics.max_rejects, "max_rejects", "reject", counts.rejected, false, growth}}) {
+    enforce(check, request, count_rows);
+  }
 }
 
 struct Version {
@@ -107,29 +114,30 @@ std::string time_text(TimestampTz time) {
 
 }  // namespace
 
-void check_counts(const Request& request, const Target& target, const Counts& counts) {
-  if (request.distrusts_empty_staging && !request.force && counts.staged == 0 &&
-      counts.deleted > 0) {
-    throw pg::Error(ERRCODE_CHECK_VIOLATION,
-                    "staging is empty, and merging it would remove " + rows_text(counts.deleted) +
-                        " from " + pg::quoted(pg::display_name(target.oid())),
-                    "Check the extract. If it is right, pass force => true.");
-  }
-  const Mechanics& mechanics = request.mechanics;
-  for (const Check& check :
-       {Check{mechanics.max_inserts, "max_inserts", "insert", counts.inserted},
-        {mechanics.max_updates, "max_updates", "update", counts.updated},
-        {mechanics.max_deletes, "max_deletes", "delete", counts.deleted},
-        {mechanics.max_rejects, "max_rejects", "reject", counts.rejected, false}}) {
-    enforce(check, request, target);
-  }
+int64 count_current_rows(const Mechanics& mechanics, int64 at_most) {
+  const std::string predicate = mechanics.current_rows_predicate();
+  return static_cast<int64>(
+      plan({"SELECT FROM " + pg::sql_name(mechanics.target) +
+                (predicate.empty() ? "" : " WHERE " + predicate) + " LIMIT $1",
+            {},
+            {{INT8OID, Int64GetDatum(at_most)}}},
+           pg::Access::kByCost)
+          ->run());
 }
 
-void check_rejects_after_writing(const Request& request, const Target& target,
-                                 const Counts& counts) {
+void check_counts(const Request& request, const Counts& counts) {
+  check_all(request, counts, 0, std::bind_front(count_current_rows, std::cref(request.mechanics)));
+}
+
+void check_counts_after_writing(const Request& request, const Counts& counts,
+                                const RowCounter& count_rows) {
+  check_all(request, counts, counts.inserted - counts.deleted, count_rows);
+}
+
+void check_rejects_after_writing(const Request& request, const Counts& counts) {
   enforce({request.mechanics.max_rejects, "max_rejects", "reject", counts.rejected, false,
            counts.inserted - counts.deleted},
-          request, target);
+          request, std::bind_front(count_current_rows, std::cref(request.mechanics)));
 }
 
 TimestampTz choose_time(const Request& request, const Layout& layout, ChangeSet& changes,

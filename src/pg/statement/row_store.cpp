@@ -35,6 +35,11 @@ void RowStore::add(const Datum* values, const bool* nulls) {
   ++size_;
 }
 
+void RowStore::clear() {
+  call(tuplestore_clear, tuplestore_);
+  size_ = 0;
+}
+
 void RowStore::for_each(const RowConsumer& consume) const {
   TupleTableSlot* slot = call(MakeSingleTupleTableSlot, descriptor_, &TTSOpsMinimalTuple);
   const OnSuccess drop_slot([slot] { ExecDropSingleTupleTableSlot(slot); });

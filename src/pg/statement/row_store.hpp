@@ -21,6 +21,7 @@ class RowStore {
 
   void add(TupleTableSlot* row);
   void add(const Datum* values, const bool* nulls);
+  void clear();
   void for_each(const RowConsumer& consume) const;
 
   void rename(std::string name) { name_ = std::move(name); }

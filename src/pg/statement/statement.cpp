@@ -253,6 +253,20 @@ std::vector<TextRow> select_texts(Sql sql) {
   return rows;
 }
 
+void execute_once(const std::string& query, const RowConsumer& consume) {
+  SettingsScope settings;
+  settings.set_for_generated_sql();
+  Receiver receiver(consume);
+  call([&] {
+    SPIExecuteOptions options{};
+    options.dest = &receiver.server;
+    SPI_connect();
+    if (SPI_execute_extended(query.c_str(), &options) < 0)
+      elog(ERROR, "cannot run: %s", query.c_str());
+    SPI_finish();
+  });
+}
+
 void execute_utility(const std::string& command) {
   SettingsScope settings;
   settings.set_for_generated_sql();

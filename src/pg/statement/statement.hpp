@@ -89,6 +89,9 @@ std::unique_ptr<RowStore> store_rows(const Statement& statement, std::string nam
 using TextRow = std::vector<std::optional<std::string>>;
 std::vector<TextRow> select_texts(Sql sql);
 
+// For a query whose text is never the same again, so that no plan is kept.
+void execute_once(const std::string& query, const RowConsumer& consume);
+
 // DDL and other commands that have no plan.
 void execute_utility(const std::string& command);
 

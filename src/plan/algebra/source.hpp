@@ -2,6 +2,7 @@
 #pragma once
 
 #include <limits>
+#include <optional>
 #include <set>
 #include <vector>
 
@@ -30,6 +31,14 @@ struct Attribute {
   bool is_scattered = false;
 };
 
+// How a table's rows lie in a cluster.
+struct Sharding {
+  // Among the tables that share it, equal values of their columns lie in the same shard group.
+  unsigned colocation = 0;
+  // By position. None if every shard group has the whole table.
+  std::optional<size_t> column = {};
+};
+
 struct Source {
   // kLastRound is what the step of a recursion reads.
   enum class Kind { kTable, kStage, kRows, kLastRound };
@@ -52,6 +61,8 @@ struct Source {
   bool is_compared = false;
   // It may be replaced as a whole, and is small. A stage keeps its old rows, to tell what differs.
   bool is_copied = false;
+  // Then only pieces read it; see locality/.
+  std::optional<Sharding> sharding = {};
 };
 
 using SourcePtr = std::shared_ptr<Source>;

@@ -1,5 +1,6 @@
 #include "plan/sql/printer.hpp"
 
+#include <sstream>
 #include <stdexcept>
 
 #include "plan/algebra/prune.hpp"
@@ -9,6 +10,9 @@ namespace {
 
 // Beyond this an expression gets a name, so that nesting cannot multiply its text.
 constexpr size_t kLongestInlined = 1000;
+
+// Stands on both sides of a table's number. No name or value can hold it.
+constexpr char kGap = '\0';
 
 using Texts = std::vector<std::string>;
 using ColumnTexts = std::map<Column, std::string>;
@@ -41,7 +45,9 @@ struct OpenSelect {
 
 class Printer {
  public:
-  explicit Printer(bool by_identity) : by_identity_(by_identity) {}
+  enum class Naming { kByName, kByIdentity, kByGap };
+
+  explicit Printer(Naming naming) : naming_(naming) {}
 
   std::string select(const OpPtr& whole, const Columns& columns) {
     count_visit(*whole);
@@ -67,6 +73,7 @@ class Printer {
   }
 
   std::vector<std::pair<std::string, SourcePtr>> rows() const { return rows_; }
+  const std::vector<SourcePtr>& tables() const { return tables_; }
 
  private:
   // Whether a block's columns will stand in other expressions, or only in its select list.
@@ -94,7 +101,9 @@ class Printer {
       result += match<std::string>(
           piece, [](const std::string& own) { return own; },
           [&](const Column& column) { return text(column, block); },
-          [&](const SourcePtr& source) { return by_identity_ ? source->identity : ""; });
+          [&](const SourcePtr& source) {
+            return naming_ == Naming::kByIdentity ? source->identity : "";
+          });
     }
     return result;
   }
@@ -325,7 +334,12 @@ class Printer {
 
   std::string name_of(const SourcePtr& source) {
     if (source->kind == Source::Kind::kLastRound) return last_rounds_.at(source);
-    if (source->kind != Source::Kind::kRows) return by_identity_ ? source->identity : source->name;
+    if (naming_ == Naming::kByGap) {
+      tables_.push_back(source);
+      return kGap + std::to_string(tables_.size() - 1) + kGap;
+    }
+    if (source->kind != Source::Kind::kRows)
+      return naming_ == Naming::kByIdentity ? source->identity : source->name;
     const auto known = std::ranges::find(rows_, source, &decltype(rows_)::value_type::second);
     if (known != rows_.end()) return known->first;
     const std::string name =
@@ -340,7 +354,8 @@ class Printer {
       if (!needed.contains(column)) continue;
       const Attribute& attribute = node.source->attributes[position];
       block.columns[column] =
-          alias + "." + (by_identity_ ? std::to_string(attribute.number) : attribute.name);
+          alias + "." +
+          (naming_ == Naming::kByIdentity ? std::to_string(attribute.number) : attribute.name);
     }
     return block;
   }
@@ -392,7 +407,8 @@ class Printer {
     return left;
   }
 
-  bool by_identity_;
+  Naming naming_;
+  std::vector<SourcePtr> tables_;
   int aliases_ = 0;
   std::map<SourcePtr, std::string> last_rounds_;
   std::vector<const ColumnTexts*> outer_;
@@ -402,13 +418,24 @@ class Printer {
 }  // namespace
 
 Printed print(const Relation& relation) {
-  Printer printer(false);
+  Printer printer(Printer::Naming::kByName);
   std::string sql = printer.select(relation.op, relation.columns);
   return {std::move(sql), printer.rows()};
 }
 
+PrintedAroundTables print_around_tables(const Relation& relation) {
+  Printer printer(Printer::Naming::kByGap);
+  std::istringstream sql(printer.select(relation.op, relation.columns));
+  PrintedAroundTables printed{{}, {}, signature(relation)};
+  for (std::string number;
+       std::getline(sql, printed.texts.emplace_back(), kGap) && std::getline(sql, number, kGap);) {
+    printed.tables.push_back(printer.tables().at(std::stoul(number)));
+  }
+  return printed;
+}
+
 std::string signature(const Relation& relation) {
-  std::string text = Printer(true).select(relation.op, relation.columns);
+  std::string text = Printer(Printer::Naming::kByIdentity).select(relation.op, relation.columns);
   for (const Column& column : relation.columns) {
     text += " " + column.type()->sql + column.type()->collation;
   }

@@ -14,6 +14,17 @@ struct Printed {
 
 Printed print(const Relation& relation);
 
+// A query with gaps, in each of which a shard of the table is to be named.
+struct PrintedAroundTables {
+  // One more than there are tables.
+  std::vector<std::string> texts;
+  std::vector<SourcePtr> tables;
+  // What signature() gives.
+  std::string signature;
+};
+
+PrintedAroundTables print_around_tables(const Relation& relation);
+
 // Text that is equal for equal queries, and that renaming a table or a column does not change.
 std::string signature(const Relation& relation);
 

@@ -3,6 +3,7 @@
 
 #include "plan/additive/totals.hpp"
 #include "plan/recursion/closure.hpp"
+#include "plan/sql/printer.hpp"
 #include "plan/windows/sequence.hpp"
 
 namespace incremental_load::plan {
@@ -18,6 +19,15 @@ struct Numbering {};
 struct ByComparing {};
 
 using Upkeep = std::variant<ByDrivers, Totals, Sequence, Numbering, Closure, ByComparing>;
+
+// A query that each shard group keeps for itself.
+struct Piece {
+  // Zero if it reads only replicated tables, so that one group is enough.
+  unsigned colocation = 0;
+  PrintedAroundTables query = {};
+  // What keeps the load from being sharded, as in "it has a LIMIT". Empty if it is.
+  std::string why_gathered = {};
+};
 
 // One table and the query that it is kept equal to.
 struct Part {
@@ -35,6 +45,9 @@ struct Part {
   bool drivers_are_a_key = false;
   // The table has just the query's rows, each value as the query gives it.
   bool holds_rows_as_given = true;
+  // The stage holds the rows of this piece, and in its last column the shard that gave each. The
+  // shards tell its changes, which no rule here could.
+  std::optional<Piece> piece = {};
 
   // Null if it is kept in another way.
   template <typename Kind>

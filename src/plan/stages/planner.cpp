@@ -7,6 +7,7 @@
 #include "plan/analysis/keys.hpp"
 #include "plan/analysis/sizes.hpp"
 #include "plan/analysis/traceable.hpp"
+#include "plan/locality/gather.hpp"
 #include "plan/restrict/lookup.hpp"
 #include "plan/stages/stages.hpp"
 #include "plan/windows/first_rows.hpp"
@@ -294,6 +295,17 @@ class Cutter {
   size_t widest_ = 0;
 };
 
+bool gather_pieces(OpPtr& op, const ColumnSet& outputs, SharedQueries& shared,
+                   const std::string& why, Stages& stages) {
+  Gatherer gatherer(stages);
+  op = gatherer.cut(op, outputs, why);
+  for (auto& [source, query] : shared) {
+    const ColumnSet all = as_set(query.columns);
+    query.op = gatherer.cut(prune(query.op, all, Scans::kKeepWhole), all, why);
+  }
+  return std::move(gatherer).finish();
+}
+
 }  // namespace
 
 std::variant<Parts, TooLarge> plan_parts(const Relation& query, const Goal& goal,
@@ -302,7 +314,10 @@ std::variant<Parts, TooLarge> plan_parts(const Relation& query, const Goal& goal
   const ColumnSet outputs = as_set(query.columns);
   const ColumnSet uncompared = as_set(at_positions(query.columns, goal.uncompared));
   OpPtr op = prune(query.op, outputs, Scans::kKeepWhole);
-  Cutter cutter(stages, op, outputs - uncompared, goal.shared);
+  SharedQueries shared = goal.shared;
+  if (goal.why_gathered && !gather_pieces(op, outputs, shared, *goal.why_gathered, stages))
+    return TooLarge{"a distributed table is too wide to be gathered"};
+  Cutter cutter(stages, op, outputs - uncompared, shared);
   op = cutter.cut(op, outputs);
   if (cutter.widest() > kMostColumnsAtOnce) {
     return TooLarge{"the query is too large to plan: it carries more than " +

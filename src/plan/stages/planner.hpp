@@ -17,6 +17,8 @@ struct Goal {
   // Those in which a difference alone never causes a write.
   Positions uncompared = {};
   SharedQueries shared = {};
+  // If some tables have shards: why the query cannot be left to those.
+  std::optional<std::string> why_gathered = {};
 };
 
 // Gives the table name for a stage's signature.

@@ -1,18 +1,19 @@
 #include "reader/catalog/compared.hpp"
 
+#include "citus/catalog.hpp"
 #include "pg/catalog/catalog_scan.hpp"
-#include "pg/catalog/citus.hpp"
 #include "pg/catalog/relation.hpp"
 
 extern "C" {
 #include <catalog/catalog.h>
+#include <catalog/pg_am.h>
 #include <utils/snapmgr.h>
 }
 
 namespace incremental_load::reader {
 
 std::optional<Obstacle> why_unwatched(Origin origin) {
-  const std::set<Oid> distributed = pg::distributed_tables();
+  const std::set<Oid> distributed = citus::distributed_tables();
   for (const Oid id : origin.with_children ? pg::with_descendants(origin.relation)
                                            : std::vector{origin.relation}) {
     const pg::OpenRelation table(id, AccessShareLock);
@@ -23,6 +24,12 @@ std::optional<Obstacle> why_unwatched(Origin origin) {
     };
     if (kind == RELKIND_FOREIGN_TABLE)
       return because("is a foreign table, whose changes cannot be seen");
+    if (distributed.contains(id) && followable_shards(origin)) {
+      return Obstacle{
+          "source " + pg::quoted(pg::display_name(id)) +
+              " is distributed by Citus, and read where its shards cannot follow",
+          "Read it in the query itself, and not in a function or beside a volatile one."};
+    }
     if (distributed.contains(id))
       return because("is distributed by Citus, so its changes cannot be seen");
     if (kind == RELKIND_MATVIEW) continue;
@@ -34,6 +41,19 @@ std::optional<Obstacle> why_unwatched(Origin origin) {
     }
   }
   return std::nullopt;
+}
+
+std::optional<citus::Distribution> followable_shards(Origin origin) {
+  const std::optional<citus::Distribution> distribution = citus::distribution_of(origin.relation);
+  if (!distribution || distribution->kind == citus::Distribution::Kind::kOther) return std::nullopt;
+  for (const Oid id : pg::with_descendants(origin.relation)) {
+    const pg::OpenRelation table(id, AccessShareLock);
+    const bool has_row_triggers = table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE
+                                      ? origin.with_children
+                                      : table->rd_rel->relam == HEAP_TABLE_AM_OID;
+    if (!has_row_triggers) return std::nullopt;
+  }
+  return distribution;
 }
 
 std::optional<Compared> comparison_of(Origin origin) {

@@ -2,6 +2,7 @@
 // watches, and whatever a function or a subquery that is left to the server reads.
 #pragma once
 
+#include "citus/catalog.hpp"
 #include "pg/server.hpp"
 
 namespace incremental_load::reader {
@@ -42,6 +43,8 @@ struct Compared {
 // None if triggers or a refresh tell of each change. Locks the relation and its children.
 std::optional<Obstacle> why_unwatched(Origin origin);
 
+// None unless loads on the table's shards can follow its changes.
+std::optional<citus::Distribution> followable_shards(Origin origin);
 // None for a table whose triggers tell its changes row by row.
 std::optional<Compared> comparison_of(Origin origin);
 

@@ -107,6 +107,27 @@ std::optional<double> measured_rows_per_value(Oid relation, AttrNumber number, b
   return distinct < 0 ? -1 / distinct : pg::estimated_rows(relation, with_children) / distinct;
 }
 
+// The statistics are on the shards. A plan for large tables and long groups is never far off.
+void describe_shards(const citus::Distribution& distribution, plan::Source& source) {
+  constexpr double kAssumedRows = 1e7;
+  constexpr double kAssumedShare = 1e-3;
+  plan::Sharding& sharding = source.sharding.emplace();
+  if (distribution.kind == citus::Distribution::Kind::kHashed) {
+    const size_t column =
+        std::ranges::find(source.attributes, distribution.column, &plan::Attribute::number) -
+        source.attributes.begin();
+    sharding = {distribution.colocation, column};
+    // Any other holds only within each shard.
+    std::erase_if(source.keys,
+                  [&](const auto& key) { return std::ranges::count(key, column) == 0; });
+  }
+  source.rows = kAssumedRows;
+  for (size_t i = 0; i < source.attributes.size(); ++i) {
+    const bool is_key = std::ranges::count(source.keys, std::vector{i}) > 0;
+    source.attributes[i].share = is_key ? 1 / kAssumedRows : kAssumedShare;
+  }
+}
+
 }  // namespace
 
 plan::SourcePtr Tables::get(Oid relation, bool with_children, Types& types) {
@@ -160,7 +181,9 @@ plan::SourcePtr Tables::get(Oid relation, bool with_children, Types& types) {
     if (answer != kNoIndex && answer != kNoStatistics) attribute.rows_per_value = std::stod(answer);
   }
   describe_sizes(relation, has_children, *source, statistics_[source->identity]);
-  if (std::optional<Compared> how = comparison_of({relation, with_children})) {
+  if (const auto distribution = followable_shards({relation, with_children})) {
+    if (!as_shards_) describe_shards(*distribution, *source);
+  } else if (std::optional<Compared> how = comparison_of({relation, with_children})) {
     source->is_compared = true;
     compared_.emplace(source, std::move(*how));
   }

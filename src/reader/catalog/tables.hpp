@@ -12,8 +12,9 @@ class Tables {
  public:
   // Answers found in `statistics` are used in place of today's, so that a query keeps its plan,
   // unless they have become far too hopeful.
-  Tables(pg::OptionMap statistics, bool go_by_names)
-      : statistics_(std::move(statistics)), go_by_names_(go_by_names) {}
+  // With `as_shards`, a distributed table is taken for one of its shards.
+  Tables(pg::OptionMap statistics, bool go_by_names, bool as_shards)
+      : statistics_(std::move(statistics)), go_by_names_(go_by_names), as_shards_(as_shards) {}
 
   // A table that takes the name of another is then the same source.
   bool go_by_names() const { return go_by_names_; }
@@ -33,6 +34,7 @@ class Tables {
   std::map<plan::SourcePtr, Compared> compared_;
   pg::OptionMap statistics_;
   bool go_by_names_;
+  bool as_shards_;
 };
 
 struct TableIndex {
