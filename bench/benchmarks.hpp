@@ -17,6 +17,8 @@ struct Context {
   double scale;
   std::vector<Query> queries;
   std::string chart_path;
+  // The hosts of a coordinator and four workers. Empty without Citus.
+  std::string cluster;
   Report report = {};
 
   // Made by the first benchmark that needs them.
@@ -40,6 +42,10 @@ void many_joins(Context& context);
 void many_loads(Context& context);
 void target_lag(Context& context);
 void backfill(Context& context);
+
+// citus.cpp
+void citus_rows(Context& context);
+void citus_run(Context& context);
 
 // pg_ivm.cpp
 void against_pg_ivm(Context& context);

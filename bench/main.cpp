@@ -1,7 +1,6 @@
 // The benchmark. It prints Markdown.
 #include <algorithm>
 #include <iostream>
-#include <sstream>
 #include <stdexcept>
 #include <thread>
 
@@ -40,7 +39,9 @@ std::vector<Benchmark> all_benchmarks() {
           {"pgbench", pgbench},
           {"merge", merge},
           {"time-series", time_series},
-          {"first-load-of-history", first_load_of_history}};
+          {"first-load-of-history", first_load_of_history},
+          {"citus-rows", citus_rows},
+          {"citus-run", citus_run}};
 }
 
 template <typename T>
@@ -53,13 +54,11 @@ std::string names_of(const std::vector<T>& items) {
 // The items that a comma-separated list names, in their own order.
 template <typename T>
 std::vector<T> chosen(std::vector<T> items, const std::string& list) {
-  std::vector<std::string> names;
-  std::istringstream stream(list);
-  for (std::string name; std::getline(stream, name, ',');) {
+  const std::vector<std::string> names = support::split(list);
+  for (const std::string& name : names) {
     if (std::ranges::count(items, name, &T::name) == 0) {
       throw std::invalid_argument("\"" + name + "\" is not one of " + names_of(items));
     }
-    names.push_back(name);
   }
   std::erase_if(items, [&](const T& item) { return std::ranges::count(names, item.name) == 0; });
   if (items.empty()) throw std::invalid_argument("a list of names is empty");
@@ -69,7 +68,7 @@ std::vector<T> chosen(std::vector<T> items, const std::string& list) {
 bool measure(const support::Options& options) {
   const std::vector<Benchmark> benchmarks = chosen(all_benchmarks(), options.text("only"));
   Context context{options.number("scale"), chosen(shop_queries(), options.text("queries")),
-                  options.text("chart")};
+                  options.text("chart"), options.text("cluster")};
   std::cout << "PostgreSQL " << support::Connection().execute("SHOW server_version").text()
             << " with default settings, " << std::thread::hardware_concurrency() << " cores, scale "
             << context.scale << ".\n";
@@ -90,6 +89,7 @@ int main(int argc, char** argv) {
       {{"scale", "1", "multiplies every table; at 1, the shop has 800,000 order lines"},
        {"only", bench::names_of(bench::all_benchmarks()), "the benchmarks to run"},
        {"queries", bench::names_of(bench::shop_queries()), "the shop's queries to use"},
-       {"chart", "build/run-time.svg", "where to write the chart"}},
+       {"chart", "build/run-time.svg", "where to write the chart"},
+       {"cluster", "", "the hosts of five servers with Citus, the coordinator first"}},
       bench::measure);
 }

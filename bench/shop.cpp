@@ -79,8 +79,11 @@ std::string scattered_ids(int64_t first_step, int64_t count, int64_t last_id) {
 }  // namespace
 
 Shop::Shop(const std::string& database, double scale)
-    : database_(database),
-      connection_(connect_to_new(database)),
+    : Shop(database, connect_to_new(database), scale) {}
+
+Shop::Shop(std::string database, support::Connection connection, double scale)
+    : database_(std::move(database)),
+      connection_(std::move(connection)),
       customers_(std::max<int64_t>(10, std::llround(20000 * scale))) {
   connection_.execute(kPreamble);
   for (const Table& table : kTables) {

@@ -25,6 +25,8 @@ class Shop {
   enum class Statements { kThreeForEachTable, kOneForEachRow };
 
   Shop(const std::string& database, double scale);
+  // In an empty database that is there already.
+  Shop(std::string database, support::Connection connection, double scale);
 
   support::Connection& connection() { return connection_; }
   const std::string& database() const { return database_; }

@@ -2,8 +2,8 @@
 
 export PG_CONFIG WERROR SANITIZE QUICK
 
-.PHONY: demo test unit regress isolation scenarios merge_model fuzz soak sanitize lint \
-	bench server server-stop dist deb build-directory
+.PHONY: demo test unit regress isolation scenarios merge_model fuzz soak citus_fuzz citus_soak \
+	sanitize lint bench server server-stop dist deb build-directory
 
 demo:
 	@scripts/install-packages
@@ -19,7 +19,7 @@ unit regress isolation scenarios:
 	+@scripts/test $@ $(foreach test,$(TESTS),'$(test)')
 
 # ARGS="--help" lists the options.
-merge_model fuzz soak:
+merge_model fuzz soak citus_fuzz citus_soak:
 	+@scripts/test $@ $(ARGS)
 
 bench:

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "fuzz/data/twins.hpp"
 #include "fuzz/database.hpp"
 #include "fuzz/player.hpp"
 #include "support/text.hpp"
@@ -20,17 +21,24 @@ constexpr int kTrialsPerConnection = 15;
 
 }  // namespace
 
-Checker::Checker(bool uses_extension, bool inspects)
+Checker::Checker(bool uses_extension, bool inspects, std::string hosts)
     : uses_extension_(uses_extension),
       inspects_(inspects),
+      hosts_(std::move(hosts)),
       database_("fuzz_" + std::to_string(getpid())) {
   start_afresh();
   require_all_types(*main_);
 }
 
 void Checker::start_afresh() {
-  support::recreate_database(database_);
-  support::Connection(database_).execute(database_setup(uses_extension_));
+  if (hosts_.empty()) {
+    support::recreate_database(database_);
+    support::Connection(database_).execute(database_setup(uses_extension_));
+  } else {
+    cluster_.emplace(hosts_, database_).add_all_workers();
+    cluster_->connect().execute(database_setup(uses_extension_));
+    cluster_->connect().execute(twin_setup());
+  }
   connect();
   trials_in_database_ = 0;
 }
@@ -44,6 +52,7 @@ void Checker::connect() {
 void Checker::drop_database() {
   main_.reset();
   late_.reset();
+  if (cluster_) return cluster_->drop_database();
   support::connect_patiently().execute("DROP DATABASE " + database_ + " WITH (FORCE)");
 }
 
@@ -51,7 +60,8 @@ void Checker::clean_up() {
   try {
     late_->roll_back_if_open();
     main_->roll_back_if_open();
-    main_->execute(fill("RESET ALL; DROP SCHEMA IF EXISTS {0} CASCADE", {kSchema}));
+    main_->execute(
+        fill("RESET ALL; DROP SCHEMA IF EXISTS {0}, {1} CASCADE", {kSchema, kTwinSchema}));
     main_->take_warnings();
     late_->take_warnings();
   } catch (const SqlError&) {
@@ -107,7 +117,8 @@ Outcome Checker::play(const Trial& trial) {
     outcome.details = stop.details;
   } catch (const SqlError& error) {
     const bool is_ours =
-        has_load || error.statement().find("incremental_load.") != std::string::npos;
+        (has_load || error.statement().find("incremental_load.") != std::string::npos) &&
+        !(trial.has_twins && player.citus_fails_alike(error));
     outcome.verdict = is_ours ? Verdict::kFailed : Verdict::kSkipped;
     outcome.summary = error.is_connection_loss() ? "the connection was lost" : gist(error.what());
     outcome.details = error.what();

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "fuzz/trial.hpp"
+#include "support/cluster.hpp"
 #include "support/connection.hpp"
 
 namespace incremental_load::fuzz {
@@ -26,6 +27,7 @@ struct Outcome {
   std::string details;
   size_t steps_played = 0;
   std::vector<RunReport> runs;          // but for the full ones that the trial itself brought about
+  std::string form;                     // on Citus: sharded, gathered or neither
   std::vector<bool> stages_have_index;  // of those with several rows
 };
 
@@ -33,7 +35,8 @@ class Checker {
  public:
   // Works as an ordinary role in a database of its own. Without the extension, it checks only that
   // queries give the same rows under other plans and with their tables in another order.
-  Checker(bool uses_extension, bool inspects);
+  // With `hosts`, it plays on that cluster.
+  Checker(bool uses_extension, bool inspects, std::string hosts);
 
   Outcome play(const Trial& trial);
   void drop_database();
@@ -45,7 +48,9 @@ class Checker {
 
   bool uses_extension_;
   bool inspects_;
+  std::string hosts_;
   std::string database_;
+  std::optional<support::Cluster> cluster_;
   int trials_in_database_ = 0;
   std::optional<support::Connection> main_;
   std::optional<support::Connection> late_;

@@ -67,6 +67,7 @@ void require_all_types(support::Connection& connection) {
                                                .execute(fill(R"(
               SELECT oid::regtype FROM pg_type
               WHERE typnamespace = 'pg_catalog'::regnamespace AND typtype NOT IN ('c', 'p')
+              EXCEPT SELECT objid FROM pg_depend WHERE classid = 'pg_type'::regclass AND deptype = 'e'
               EXCEPT SELECT typarray FROM pg_type
               EXCEPT SELECT to_regtype(name) FROM unnest(ARRAY[{0}]) name)",
                                                              {join(names)}))

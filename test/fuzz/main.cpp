@@ -35,8 +35,9 @@ void report(Checker& checker, Failure failure, const support::Options& options) 
 
 bool fuzz(const support::Options& options) {
   const uint64_t first_seed = options.integer("seed");
+  const std::string& cluster = options.text("cluster");
   if (options.flag("print")) {
-    const Trial trial = generate_trial(first_seed);
+    const Trial trial = generate_trial(first_seed, !cluster.empty());
     std::cout << script_of(trial, trial.steps.size() - 1);
     return true;
   }
@@ -45,13 +46,13 @@ bool fuzz(const support::Options& options) {
                               ? kDefaultQueries
                               : options.integer("queries");
 
-  Checker checker(!options.flag("plain"), !options.flag("no-inspection"));
+  Checker checker(!options.flag("plain"), !options.flag("no-inspection"), cluster);
   Statistics statistics;
   const support::Stopwatch stopwatch;
   uint64_t seed = first_seed;
   while ((queries == 0 || statistics.queries() < queries) &&
          (seconds == 0 || stopwatch.seconds() < seconds)) {
-    const Trial trial = generate_trial(seed++);
+    const Trial trial = generate_trial(seed++, !cluster.empty());
     const Outcome outcome = checker.play(trial);
     if (outcome.verdict == Verdict::kNotWorthPlaying) continue;
     statistics.add(trial, outcome);
@@ -85,6 +86,7 @@ int main(int argc, char** argv) {
        {"output", "build/fuzz", "the folder for the scripts"},
        {"no-inspection", kFlag, "do not call verify, preview, drivers and explain"},
        {"plain", kFlag, "test the generator alone: are its queries valid and deterministic?"},
+       {"cluster", "", "the hosts of a Citus cluster to play on, the coordinator first"},
        {"print", kFlag, "print the seed's script instead of running it"}},
       incremental_load::fuzz::fuzz);
 }

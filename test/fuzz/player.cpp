@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <regex>
 
+#include "fuzz/data/settings.hpp"
+#include "fuzz/data/twins.hpp"
 #include "fuzz/marks.hpp"
 #include "support/text.hpp"
 
@@ -17,13 +19,17 @@ constexpr int kMostRows = 1500;
 constexpr const char* kQueryTimeout = "SET statement_timeout = '300ms'; ";
 constexpr const char* kLoadTimeout = "SET statement_timeout = '20s'; ";
 
-constexpr const char* kRowsAndPlaces = "SELECT in_full(t.*), ROW(ctid, xmin) FROM target t";
+constexpr const char* kRowsAndPlaces = "SELECT in_full(t.*), ROW(ctid, xmin)::text FROM target t";
 constexpr const char* kStagesHaveIndex = R"(
     WITH stage AS MATERIALIZED (
         SELECT oid, relhasindex FROM pg_class
         WHERE relnamespace = 'incremental_load'::regnamespace AND relkind = 'r'
           AND starts_with(relname, 'stage_' || 'target'::regclass::oid || '_'))
     SELECT relhasindex FROM stage WHERE row_count(oid) > 1)";
+
+constexpr const char* kForm =
+    "SELECT coalesce(max(method) FILTER (WHERE method IN ('sharded', 'gathered')), 'neither') "
+    "FROM incremental_load.explain('target')";
 
 constexpr const char* kConvertsNames =
     "SELECT count(*) FROM incremental_load.explain('target') "
@@ -72,6 +78,7 @@ void Player::create_load(const Step& step) {
   if (expected.empty() && !trial_.may_start_empty) throw Stop(Verdict::kNotWorthPlaying, "");
   load(step);
   require_target(expected, "wrong rows after create_load");
+  if (trial_.has_twins) outcome_.form = connection_.execute(kForm).text();
   for (const std::string& has_index : connection_.execute(kStagesHaveIndex).column()) {
     outcome_.stages_have_index.push_back(has_index == "t");
   }
@@ -124,6 +131,7 @@ void Player::run_idle(const Step& step) {
   if (result.text(0, "reason").starts_with("the query ") && may_read_clock()) return;
   // A new body may need more captured, and under an old snapshot the next run cannot rely on that.
   if (has_replaced_ && result.text(0, "reason").starts_with("tracking began after")) return;
+  if (contains(result.text(0, "reason"), "read where its shards cannot follow")) return;
   // No load can tell when a name that it prints has changed.
   if (connection_.execute(kConvertsNames).integer() > 0) return;
   throw Stop(Verdict::kFailed, "a repeated run is not idle",
@@ -139,6 +147,18 @@ void Player::inspect(const Step& step) {
   if (contains(step.sql, "verify") && rows > 0) {
     require_one_answer(expected);
     throw Stop(Verdict::kFailed, "verify finds a difference");
+  }
+}
+
+bool Player::citus_fails_alike(const support::SqlError& error) {
+  if (contains(error.what(), "copy_to_twin")) return true;
+  if (error.is_connection_loss() || error.is_cancel()) return false;
+  connection_.roll_back_if_open();
+  try {
+    connection_.execute(fill("SET search_path = {0}, {1}; ", {kTwinSchema, kSearchPath}) + query_);
+    return false;
+  } catch (const support::SqlError& plain) {
+    return gist(plain.what()) == gist(error.what());
   }
 }
 

@@ -39,6 +39,9 @@ class Player {
   void run_idle(const Step& step);
   void inspect(const Step& step);
 
+  // Whether Citus gives this error without any load: for the plain query, or in copying rows.
+  bool citus_fails_alike(const support::SqlError& error);
+
   // In place of create_load, where the generator itself is tested.
   void check_determinism();
 

@@ -4,6 +4,7 @@
 #include <span>
 #include <utility>
 
+#include "fuzz/data/twins.hpp"
 #include "fuzz/database.hpp"
 #include "fuzz/marks.hpp"
 #include "support/text.hpp"
@@ -71,7 +72,7 @@ std::string script_of(const Trial& trial, size_t steps) {
       "CREATE EXTENSION IF NOT EXISTS dblink SCHEMA public;\n"
       "SELECT public.dblink_connect('late', format('host=%s port=%s user={0} dbname=%s',\n"
       "    :'HOST', :'PORT', :'DBNAME'));\n";
-  script = database_setup(true) + ";\n" +
+  script = database_setup(true) + ";\n" + (trial.has_twins ? twin_setup() + ";\n" : "") +
            support::fill((needs_connection ? connection : "") + "SET SESSION AUTHORIZATION {0};\n",
                          {kRole}) +
            script;

@@ -33,6 +33,10 @@ void Statistics::add(const Trial& trial, const Outcome& outcome) {
   const bool is_skipped = outcome.verdict == Outcome::Verdict::kSkipped;
   played_.add(!is_skipped);
   if (is_skipped) skips_.add(outcome.summary, trial.seed);
+  if (!outcome.form.empty()) {
+    sharded_.add(outcome.form == "sharded");
+    gathered_.add(outcome.form == "gathered");
+  }
   for (const bool has_index : outcome.stages_have_index) indexed_.add(has_index);
   if (trial.may_fall_back) return;
   for (const RunReport& run : outcome.runs) {
@@ -54,7 +58,8 @@ bool Statistics::print_verdict(double seconds) const {
   std::cout << std::fixed << std::setprecision(1) << queries() << " queries in " << seconds
             << " s: " << faults_.total() << " failed, " << skips_.total() << " were skipped.\n";
   bool has_passed = faults_.total() == 0 && played_.hits > 0;
-  for (const Share* share : {&played_, &incremental_, &writing_, &sparing_, &indexed_}) {
+  for (const Share* share :
+       {&played_, &incremental_, &writing_, &sparing_, &indexed_, &sharded_, &gathered_}) {
     if (share->total == 0) continue;
     const double percent = 100.0 * share->hits / share->total;
     const bool is_too_few = queries() >= kQueriesForShares && percent < share->least_percent;

@@ -64,6 +64,8 @@ class Statistics {
   Share writing_{"of those runs changed their target", 40};
   Share sparing_{"incremental runs of targets with ten rows or more recomputed only some", 60};
   Share indexed_{"stages with several rows had an index", 80};
+  Share sharded_{"loads were sharded", 3};
+  Share gathered_{"loads were gathered", 50};
 };
 
 }  // namespace incremental_load::fuzz

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "fuzz/data/schema.hpp"
+#include "fuzz/data/twins.hpp"
 #include "fuzz/marks.hpp"
 #include "fuzz/query/applications.hpp"
 #include "fuzz/query/generator.hpp"
@@ -25,12 +26,14 @@ std::optional<Equality> drawn_equality(Style style) {
 
 class TrialBuilder {
  public:
-  explicit TrialBuilder(uint64_t seed)
+  TrialBuilder(uint64_t seed, bool has_twins)
       : random_(seed),
         style_(static_cast<Style>(random_.weighted({20, 16, 20, 24, 20}))),
         schema_(random_, marker_, drawn_equality(style_)),
         settings_(random_, marker_) {
     trial_.seed = seed;
+    trial_.has_twins = has_twins;
+    if (has_twins) schema_.prepare_for_shards();
   }
 
   Trial build() {
@@ -47,9 +50,10 @@ class TrialBuilder {
     create_types();
     for (const Table& table : tables_) create(table);
     for (const std::string& each : trial_.query.definitions) add(each);
+    if (trial_.has_twins) create_twins();
     create_loads();
     for (int rounds = random_.between(4, 7); rounds > 0; --rounds) round();
-    add(fill("DROP SCHEMA {0} CASCADE", {kSchema}));
+    add(fill("DROP SCHEMA {0}{1} CASCADE", {kSchema, trial_.has_twins ? ", twin" : ""}));
     return trial_;
   }
 
@@ -103,18 +107,34 @@ class TrialBuilder {
     }
   }
 
+  void create_twins() {
+    add(fill("CREATE SCHEMA {0}", {kTwinSchema}));
+    for (const Table& table : tables_) add(marker_.optional(twin_creation(table, random_)));
+    add(fill("SET search_path = {0}, {1}", {kTwinSchema, kSearchPath}));
+    for (const std::string& each : trial_.query.definitions) {
+      if (unmarked(each).starts_with("CREATE VIEW")) add(each);
+    }
+    add(fill("SET search_path = {0}", {kSearchPath}));
+  }
+
+  std::string creation(const std::string& target, const std::string& query) const {
+    return fill("SELECT * FROM incremental_load.create_load('{0}', {1}{2})",
+                {target, query,
+                 trial_.has_twins ? fill(R"(, settings => '{"search_path": "{0}, {1}"}')",
+                                         {kTwinSchema, kSearchPath})
+                                  : ""});
+  }
+
   // A neighbour shares a source's log, reads fewer of its columns, and runs at other times.
   void create_loads() {
     neighbour_serial_ = random_.percent(12) ? marker_.next_serial() : 0;
     if (neighbour_serial_ != 0) {
       add(optional_with(
           neighbour_serial_,
-          fill("SELECT incremental_load.create_load('neighbour', 'SELECT a FROM {0}')",
-               {random_.pick(tables_).name})));
+          creation("neighbour", "'SELECT a FROM " + random_.pick(tables_).name + "'")));
       changes();
     }
-    add("SELECT * FROM incremental_load.create_load('target', $1)", Kind::kCreateLoad,
-        sometimes(25, Settings::Purpose::kCreation));
+    add(creation("target", "$1"), Kind::kCreateLoad, sometimes(25, Settings::Purpose::kCreation));
   }
 
   void round() {
@@ -130,13 +150,18 @@ class TrialBuilder {
         break;
       default:
         changes();
-        add(schema_.truncation(random_.pick(tables_)), Kind::kTruncation);
+        truncate(random_.pick(tables_));
         changes();
     }
     if (neighbour_serial_ != 0 && random_.percent(50)) {
       add(optional_with(neighbour_serial_, "SELECT incremental_load.run('neighbour')"));
     }
     run();
+  }
+
+  void truncate(const Table& table) {
+    add(schema_.truncation(table), Kind::kTruncation);
+    if (trial_.has_twins) add(twin_refill(table));
   }
 
   // Single changes leave a missed row the least cover; several at once reach both sides of a join.
@@ -146,7 +171,7 @@ class TrialBuilder {
       if (table.name != locked_table_) {
         const std::string change = schema_.change(table, trial_.query.sql);
         add(change, Kind::kStatement, sometimes(10, Settings::Purpose::kWrite));
-      } else if (table.key == Table::Key::kNone) {
+      } else if (table.key == Table::Key::kNone && !trial_.has_twins) {
         add(schema_.insertion(table, 1));
       }
     }
@@ -230,7 +255,9 @@ class TrialBuilder {
 
 }  // namespace
 
-Trial generate_trial(uint64_t seed) { return TrialBuilder(seed).build(); }
+Trial generate_trial(uint64_t seed, bool has_twins) {
+  return TrialBuilder(seed, has_twins).build();
+}
 
 std::string statement_of(const Trial& trial, const Step& step) {
   std::string sql = unmarked(step.sql);

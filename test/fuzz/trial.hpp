@@ -31,12 +31,13 @@ struct Trial {
   uint64_t seed = 0;
   Query query;
   std::vector<Step> steps;
-  std::string spellings;  // selects each value of Type::kSpelled, and its first spelling
+  std::string spellings;   // selects each value of Type::kSpelled, and its first spelling
+  bool has_twins = false;  // see data/twins.hpp
   bool may_fall_back = false;
   bool may_start_empty = false;  // a query that starts without rows seldom gains any
 };
 
-Trial generate_trial(uint64_t seed);
+Trial generate_trial(uint64_t seed, bool has_twins);
 
 // The step as a statement that the server can run, without its detour.
 std::string statement_of(const Trial& trial, const Step& step);

@@ -6,10 +6,10 @@
 
 #include "soak/flatness.hpp"
 #include "soak/freshness.hpp"
-#include "soak/server.hpp"
 #include "soak/turmoil.hpp"
 #include "soak/workload.hpp"
 #include "support/options.hpp"
+#include "support/server.hpp"
 
 namespace incremental_load::soak {
 namespace {
@@ -24,7 +24,7 @@ void require_log_was_at_limit() {
 }
 
 bool soak(const support::Options& options) {
-  Server server(options.rest(), options.text("server-log"));
+  support::Server server(options.rest(), options.text("server-log"));
   create_workload();
   const uint64_t seed = options.integer("seed");
   if (options.integer("flat-runs") > 0) {
@@ -41,7 +41,7 @@ bool soak(const support::Options& options) {
     require_fresh(connection, target);
   }
   require_expected_warnings(connection, kOwner);
-  const std::string trouble = server.trouble_in_log();
+  const std::string trouble = server.crash_in_log() + server.deadlock_in_log();
   std::cout << (trouble.empty() ? "Every target equals its query." : trouble) << '\n';
   return trouble.empty();
 }

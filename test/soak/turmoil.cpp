@@ -29,7 +29,7 @@ void pause_up_to(Random& random, int milliseconds, const std::stop_token& stop) 
 
 class Turmoil {
  public:
-  Turmoil(Server& server, uint64_t seed) : server_(server), random_(seed) {}
+  Turmoil(support::Server& server, uint64_t seed) : server_(server), random_(seed) {}
 
   void play(double seconds, int kills) {
     std::vector<std::jthread> threads;
@@ -115,7 +115,7 @@ class Turmoil {
     if (failure_) throw std::runtime_error(*failure_);
   }
 
-  Server& server_;
+  support::Server& server_;
   Random random_;
   std::atomic<int> era_ = 0;  // odd from just before a kill until the server has recovered
   std::mutex mutex_;
@@ -125,7 +125,7 @@ class Turmoil {
 
 }  // namespace
 
-void withstand_turmoil(Server& server, uint64_t seed, double seconds, int kills) {
+void withstand_turmoil(support::Server& server, uint64_t seed, double seconds, int kills) {
   Turmoil turmoil(server, seed);
   turmoil.play(seconds, kills);
   for (const auto& [what, count] : turmoil.counts()) std::cout << count << ' ' << what << '\n';

@@ -2,12 +2,12 @@
 
 #include <cstdint>
 
-#include "soak/server.hpp"
+#include "support/server.hpp"
 
 namespace incremental_load::soak {
 
 // All the clients at once, and kills. Throws at a target that differs from its query, and at an
 // error that no kill or cancel explains.
-void withstand_turmoil(Server& server, uint64_t seed, double seconds, int kills);
+void withstand_turmoil(support::Server& server, uint64_t seed, double seconds, int kills);
 
 }  // namespace incremental_load::soak

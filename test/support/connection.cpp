@@ -38,10 +38,11 @@ std::vector<std::string> Result::column(int column) const {
   return values;
 }
 
-Connection::Connection(const std::string& database, const std::string& role)
+Connection::Connection(const std::string& database, const std::string& role,
+                       const std::string& host)
     : connection_(nullptr, PQfinish) {
-  const std::array<const char*, 3> keywords = {"dbname", "user", nullptr};
-  const std::array<const char*, 3> values = {database.c_str(), role.c_str(), nullptr};
+  const std::array<const char*, 4> keywords = {"dbname", "user", "host", nullptr};
+  const std::array<const char*, 4> values = {database.c_str(), role.c_str(), host.c_str(), nullptr};
   connection_.reset(PQconnectdbParams(keywords.data(), values.data(), 0));
   if (PQstatus(connection_.get()) != CONNECTION_OK) {
     throw SqlError("08006", PQerrorMessage(connection_.get()), "");
@@ -63,11 +64,11 @@ void Connection::roll_back_if_open() {
   if (PQtransactionStatus(connection_.get()) != PQTRANS_IDLE) execute("ROLLBACK");
 }
 
-Connection connect_patiently(const std::string& database) {
+Connection connect_patiently(const std::string& database, const std::string& host) {
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(2);
   while (true) {
     try {
-      Connection connection(database);
+      Connection connection(database, "", host);
       connection.execute("SELECT");
       return connection;
     } catch (const SqlError&) {
@@ -77,8 +78,8 @@ Connection connect_patiently(const std::string& database) {
   }
 }
 
-void recreate_database(const std::string& name) {
-  Connection connection = connect_patiently();
+void recreate_database(const std::string& name, const std::string& host) {
+  Connection connection = connect_patiently("", host);
   connection.execute("DROP DATABASE IF EXISTS " + name + " WITH (FORCE)");
   connection.execute("CREATE DATABASE " + name);
 }

@@ -50,8 +50,9 @@ class Result {
 // notices are dropped.
 class Connection {
  public:
-  // Empty names mean PGDATABASE and PGUSER.
-  explicit Connection(const std::string& database = "", const std::string& role = "");
+  // Empty names mean PGDATABASE, PGUSER and PGHOST.
+  explicit Connection(const std::string& database = "", const std::string& role = "",
+                      const std::string& host = "");
 
   // Runs one or more statements and returns the last one's result, or throws SqlError.
   Result execute(const std::string& sql);
@@ -72,10 +73,10 @@ class Connection {
 };
 
 // Connects once the server accepts connections again, as after a crash.
-Connection connect_patiently(const std::string& database = "");
+Connection connect_patiently(const std::string& database = "", const std::string& host = "");
 
 // Drops the database if it exists, and makes it anew.
-void recreate_database(const std::string& name);
+void recreate_database(const std::string& name, const std::string& host = "");
 
 // A statement that makes a role with no right but to log in, unless it exists.
 std::string role_creation(const std::string& name);

@@ -1,9 +1,11 @@
-#include "soak/server.hpp"
+#include "support/server.hpp"
 
 #include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <chrono>
 #include <csignal>
 #include <fstream>
@@ -14,7 +16,7 @@
 #include "support/connection.hpp"
 #include "support/stopwatch.hpp"
 
-namespace incremental_load::soak {
+namespace incremental_load::support {
 namespace {
 
 constexpr double kPatienceSeconds = 120;
@@ -39,8 +41,8 @@ pid_t spawn(std::vector<std::string> command, const std::string& log_path) {
 
 }  // namespace
 
-Server::Server(std::vector<std::string> command, std::string log_path)
-    : command_(std::move(command)), log_path_(std::move(log_path)) {
+Server::Server(std::vector<std::string> command, std::string log_path, std::string host)
+    : command_(std::move(command)), log_path_(std::move(log_path)), host_(std::move(host)) {
   if (command_.empty()) throw std::invalid_argument("the server's command must follow \"--\"");
   if (!std::ofstream(log_path_)) throw std::runtime_error("cannot write " + log_path_);
   start();
@@ -54,22 +56,23 @@ Server::~Server() {
 
 // A new server refuses to start until the last process of the old one has gone.
 void Server::start() {
-  for (const support::Stopwatch stopwatch; stopwatch.seconds() < kPatienceSeconds;
-       pause_briefly()) {
+  for (const Stopwatch stopwatch; stopwatch.seconds() < kPatienceSeconds; pause_briefly()) {
     if (pid_ != 0 && waitpid(pid_, nullptr, WNOHANG) == pid_) pid_ = 0;
     if (pid_ == 0) pid_ = spawn(command_, log_path_);
-    if (PQping("") == PQPING_OK) return;
+    const std::array<const char*, 2> keywords = {"host", nullptr};
+    const std::array<const char*, 2> values = {host_.c_str(), nullptr};
+    if (PQpingParams(keywords.data(), values.data(), 0) == PQPING_OK) return;
   }
   throw std::runtime_error("the server did not start: see " + log_path_);
 }
 
 void Server::kill_backend(pid_t backend) {
-  support::Connection witness;
+  Connection witness("", "", host_);
   if (kill(backend, SIGKILL) != 0) throw std::runtime_error("a backend has gone by itself");
   try {
     witness.execute("SELECT pg_sleep(120)");
-  } catch (const support::SqlError&) {
-    support::connect_patiently();
+  } catch (const SqlError&) {
+    connect_patiently("", host_);
     return;
   }
   throw std::runtime_error("the server did not notice that a backend was killed");
@@ -81,14 +84,19 @@ void Server::kill_and_restart() {
   start();
 }
 
-std::string Server::trouble_in_log() const {
+std::string Server::crash_in_log() const {
+  return first_line_with({"PANIC:", ": runtime error: ", "terminated by signal"});
+}
+
+std::string Server::deadlock_in_log() const { return first_line_with({"deadlock detected"}); }
+
+std::string Server::first_line_with(const std::vector<std::string>& texts) const {
   std::ifstream log(log_path_);
   for (std::string line; std::getline(log, line);) {
-    const auto has = [&](const char* text) { return line.find(text) != std::string::npos; };
-    if (has("deadlock detected") || has("PANIC:") || has(": runtime error: ")) return line;
-    if (has("terminated by signal") && !has("by signal 9")) return line;
+    const auto has = [&](const std::string& text) { return line.find(text) != std::string::npos; };
+    if (std::ranges::any_of(texts, has) && !has("by signal 9")) return line;
   }
   return "";
 }
 
-}  // namespace incremental_load::soak
+}  // namespace incremental_load::support

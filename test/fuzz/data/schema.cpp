@@ -49,6 +49,14 @@ void Schema::turn_into_histories() {
   }
 }
 
+void Schema::prepare_for_shards() {
+  for (Table& table : tables_) {
+    if (table.key == Table::Key::kNullableId) table.key = Table::Key::kId;
+    table.columns[0].is_nullable = false;
+    if (table.key == Table::Key::kNone) table.columns[1].is_nullable = random_.percent(30);
+  }
+}
+
 std::string drawn_column(Type type) { return {static_cast<char>(type)}; }
 
 Type Schema::random_type() const {

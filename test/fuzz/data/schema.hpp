@@ -43,6 +43,9 @@ class Schema {
   // Gives every table the columns b, n, d, at, ts and x, and no others beyond its first two.
   void turn_into_histories();
 
+  // Each table gets a column that can be its distribution column: "id", and at times "a".
+  void prepare_for_shards();
+
   const std::vector<Table>& tables() const { return tables_; }
   bool has_drawn_types() const { return !samples_.empty(); }
   const TypeSample& sample(Type drawn) const { return samples_.at(drawn); }
