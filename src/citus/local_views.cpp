@@ -22,7 +22,7 @@ Oid local_table() {
   if (const Oid table = pg::find_own_relation(kLocalTable)) return table;
   pg::Lock::on_table(pg::find_own_relation("shard_anchor"), ShareUpdateExclusiveLock).take();
   if (!OidIsValid(pg::find_own_relation(kLocalTable)))
-    pg::execute_own_ddl(std::string("CREATE TABLE incremental_load.") + kLocalTable + " ()");
+    pg::execute_own_ddl("CREATE TABLE incremental_load.keeps_views_local ()");
   return pg::find_own_relation(kLocalTable);
 }
 
@@ -48,7 +48,7 @@ void keep_local(Oid view) {
 
 void drop_table_of_local_views() {
   if (OidIsValid(pg::find_own_relation(kLocalTable)))
-    pg::execute_own_ddl(std::string("DROP TABLE incremental_load.") + kLocalTable);
+    pg::execute_own_ddl("DROP TABLE incremental_load.keeps_views_local");
 }
 
 }  // namespace incremental_load::citus
