@@ -18,7 +18,8 @@ COMMENT ON FUNCTION incremental_load.list_bookmarks IS 'internal: the rows of th
 CREATE OR REPLACE VIEW incremental_load.bookmarks AS
 SELECT name, sources, incremental_load.last_advance(relation) AS advanced_at,
     incremental_load.count_pending_changes(relation) AS pending_changes, target, owner
-FROM incremental_load.list_bookmarks();
+FROM incremental_load.list_bookmarks()
+WHERE relation NOT IN (SELECT target FROM incremental_load.load_definition WHERE options ? 'anchor_shard');
 DROP FUNCTION incremental_load.list_bookmarks_with_counts();
 
 CREATE FUNCTION incremental_load.list_job_failures()

@@ -106,8 +106,7 @@ void Anchor::call(const std::string& request, const std::set<Oid>& references, P
   pace == Pace::kNodeByNode ? void(serially.emplace()) : void(in_parallel.emplace());
   const FaithfulText text;
   std::set<int64> heard;
-  // Outside a transaction block, Citus would commit an update of one shard at once.
-  const std::optional<pg::Error> error = pg::try_subtransaction([&] {
+  const auto ask = [&] {
     const std::string table = pg::sql_name(table_);
     pg::execute({"UPDATE " + table + " SET shard = NULL WHERE " + mention(references)});
     pg::execute_once("SELECT shard, incremental_load.serve_shard(relation, " +
@@ -118,8 +117,11 @@ void Anchor::call(const std::string& request, const std::set<Oid>& references, P
                        heard.insert(shard);
                        handle(shard, pg::text_of(row->tts_values[1]));
                      });
+  };
+  // Outside a transaction block, Citus would commit an update of one shard at once.
+  with_remedies([&] {
+    if (const std::optional<pg::Error> error = pg::try_subtransaction(ask)) throw pg::Error(*error);
   });
-  if (error) throw pg::Error(*error);
   if (std::ranges::equal(heard, std::views::keys(placements_))) return;
   throw pg::Error(ERRCODE_T_R_SERIALIZATION_FAILURE,
                   std::to_string(heard.size()) + " shards of " +
@@ -147,12 +149,21 @@ void drop_anchors_except(Oid target, const std::set<Oid>& kept) {
   }
 }
 
-void drop_all_anchors() {
-  std::set<Oid> targets;
+std::multimap<Oid, Oid> all_anchors() {
+  std::multimap<Oid, Oid> anchors;
   pg::OwnTable(kAnchorTable, AccessShareLock).scan({}, [&](const pg::OwnTable::Row& row) {
-    targets.insert(DatumGetObjectId(row.get("target")));
+    anchors.emplace(DatumGetObjectId(row.get("target")), DatumGetObjectId(row.get("anchor")));
   });
-  for (const Oid target : targets) drop_anchors_except(target);
+  return anchors;
+}
+
+void drop_all_anchors() {
+  // Outside a transaction block, Citus would reach this node's own shards by another connection.
+  const std::optional<pg::Error> error = pg::try_subtransaction([] {
+    const OneConnectionEach serially;
+    for (const auto& [target, anchor] : all_anchors()) drop_anchors_except(target);
+  });
+  if (error) throw pg::Error(*error);
 }
 
 // Once the anchor is an ordinary table, as after a restore, there is nothing to do.

@@ -46,6 +46,8 @@ class Anchor {
 };
 
 std::vector<Oid> anchors_of(Oid target);
+// By target.
+std::multimap<Oid, Oid> all_anchors();
 // One that the current role may not drop stays, until a role that may comes by.
 void drop_anchors_except(Oid target, const std::set<Oid>& kept = {});
 void drop_all_anchors();

@@ -10,7 +10,10 @@
 
 extern "C" {
 #include <catalog/pg_namespace.h>
+#include <common/hashfn.h>
 #include <nodes/primnodes.h>
+#include <rewrite/rewriteHandler.h>
+#include <utils/fmgroids.h>
 #include <utils/fmgrprotos.h>
 }
 
@@ -79,6 +82,38 @@ bool is_name_of_new_shard(std::string_view name) {
   const bool has_drawn_none = error->sqlstate() == ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE;
   if (has_drawn_none) return false;
   throw pg::Error(*error);
+}
+
+// The new one's name ends in a hash of the old one's.
+bool is_being_remade(Oid table) {
+  if (!is_installed()) return false;
+  const std::string name = pg::call(get_rel_name, table);
+  const int64 hash = hash_bytes(reinterpret_cast<const unsigned char*>(name.data()),
+                                static_cast<int>(name.size()));
+  bool is_found = false;
+  pg::scan_catalog(RelationRelationId, [&](HeapTuple row) {
+    is_found |=
+        shard_number(NameStr(reinterpret_cast<Form_pg_class>(GETSTRUCT(row))->relname)) == hash;
+  });
+  return is_found;
+}
+
+bool is_distributed_schema(Oid schema) {
+  const Oid catalog = find_catalog("pg_dist_schema");
+  bool is_found = false;
+  if (OidIsValid(catalog))
+    pg::scan_catalog(catalog, find_catalog("pg_dist_schema_pkey"), 1, schema,
+                     [&](HeapTuple) { is_found = true; });
+  return is_found;
+}
+
+bool has_default_from_sequence(Oid table, AttrNumber column) {
+  const pg::OpenRelation relation(table, AccessShareLock);
+  const Node* value = pg::call(build_column_default, relation.get(), int{column});
+  if (value == nullptr) return false;
+  const std::string_view tree = pg::call(nodeToString, static_cast<const void*>(value));
+  return tree.find("{NEXTVALUEEXPR ") != std::string_view::npos ||
+         tree.find(":funcid " + std::to_string(F_NEXTVAL) + " ") != std::string_view::npos;
 }
 
 std::optional<int64> shard_number(std::string_view name) {

@@ -10,6 +10,54 @@ extern "C" {
 
 namespace incremental_load::citus {
 
+namespace {
+
+// Citus gives these no SQLSTATE of their own.
+constexpr const char* kAfterParallelQuery = "because a parallel query was executed";
+constexpr const char* kByAnotherRole = "in this transaction by a different user";
+constexpr const char* kWithoutLogin = "is not permitted to log in";
+
+bool says(const pg::Error& error, const char* words) {
+  return error.message().find(words) != std::string::npos;
+}
+
+}  // namespace
+
+void with_remedies(const std::function<void()>& body) {
+  const std::string owner = pg::sql_role(GetUserId());
+  try {
+    body();
+  } catch (const pg::Error& error) {
+    if (says(error, kAfterParallelQuery)) {
+      throw pg::Error(
+          ERRCODE_ACTIVE_SQL_TRANSACTION, error.message(),
+          "Commit first, or begin with SET LOCAL citus.multi_shard_modify_mode = sequential.");
+    }
+    if (says(error, kByAnotherRole)) {
+      throw pg::Error(
+          ERRCODE_ACTIVE_SQL_TRANSACTION, error.message(),
+          "A run acts as its load's owner. Commit first, or begin with SET LOCAL ROLE " + owner +
+              ".");
+    }
+    if (says(error, kWithoutLogin)) {
+      throw pg::Error(
+          error.sqlstate(), error.message(),
+          "Citus connects to the workers as the load's owner: ALTER ROLE " + owner + " LOGIN;");
+    }
+    throw;
+  }
+}
+
+void on_few_connections(const std::function<void()>& body) {
+  const std::optional<pg::Error> error = pg::try_subtransaction([&] {
+    const OneConnectionEach serially;
+    body();
+  });
+  if (!error) return;
+  if (!says(*error, kAfterParallelQuery)) throw pg::Error(*error);
+  body();
+}
+
 OneConnectionEach::OneConnectionEach() {
   if (!is_installed()) return;
   settings_.set("citus.multi_shard_modify_mode", "sequential");
@@ -33,21 +81,23 @@ LocalCommands::LocalCommands() {
 }
 
 void distribute(Oid table, const std::string& column, Oid beside) {
-  const OneConnectionEach serially;
-  pg::SettingsScope settings;
-  settings.set("citus.enable_unsafe_triggers", "on");
-  settings.set("citus.shard_replication_factor", "1");
-  pg::execute_utility(
-      "SELECT create_distributed_table(" + pg::sql_literal(pg::sql_name(table)) + ", " +
-      pg::sql_literal(column) + ", colocate_with => " +
-      (OidIsValid(beside) ? pg::sql_literal(pg::sql_name(beside)) : "'none', shard_count => 1") +
-      ")");
+  with_remedies([&] {
+    pg::SettingsScope settings;
+    settings.set("citus.enable_unsafe_triggers", "on");
+    settings.set("citus.shard_replication_factor", "1");
+    pg::execute_utility(
+        "SELECT create_distributed_table(" + pg::sql_literal(pg::sql_name(table)) + ", " +
+        pg::sql_literal(column) + ", colocate_with => " +
+        (OidIsValid(beside) ? pg::sql_literal(pg::sql_name(beside)) : "'none', shard_count => 1") +
+        ")");
+  });
 }
 
 void send_rows(const std::string& insertion) {
   // Citus would put their text in the client's encoding. An error must reach the client in that.
   const std::optional<pg::Error> error = pg::try_subtransaction([&] {
     pg::SettingsScope settings;
+    settings.set_for_exact_output();
     settings.set("client_encoding", GetDatabaseEncodingName());
     pg::execute({insertion});
   });

@@ -45,6 +45,13 @@ class LocalCommands {
   pg::SettingsScope settings_;
 };
 
+// Runs the body under OneConnectionEach, or without it if this transaction has gone too far for
+// that.
+void on_few_connections(const std::function<void()>& body);
+
+// Adds a hint to those errors of Citus whose remedy is particular to loads.
+void with_remedies(const std::function<void()>& body);
+
 // Co-located with `beside`; if that is InvalidOid, in one shard. It may have triggers.
 void distribute(Oid table, const std::string& column, Oid beside);
 

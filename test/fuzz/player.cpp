@@ -77,8 +77,8 @@ void Player::create_load(const Step& step) {
   const Bag expected = plain_rows();
   if (expected.empty() && !trial_.may_start_empty) throw Stop(Verdict::kNotWorthPlaying, "");
   load(step);
-  require_target(expected, "wrong rows after create_load");
   if (trial_.has_twins) outcome_.form = connection_.execute(kForm).text();
+  require_target(expected, "wrong rows after create_load");
   for (const std::string& has_index : connection_.execute(kStagesHaveIndex).column()) {
     outcome_.stages_have_index.push_back(has_index == "t");
   }
@@ -131,6 +131,10 @@ void Player::run_idle(const Step& step) {
   if (result.text(0, "reason").starts_with("the query ") && may_read_clock()) return;
   // A new body may need more captured, and under an old snapshot the next run cannot rely on that.
   if (has_replaced_ && result.text(0, "reason").starts_with("tracking began after")) return;
+  // Nor on the keys of new pieces.
+  if (has_replaced_ && result.text(0, "reason").starts_with("the gathered rows") &&
+      connection_.execute("SHOW transaction_isolation").text() != "read committed")
+    return;
   if (contains(result.text(0, "reason"), "read where its shards cannot follow")) return;
   // No load can tell when a name that it prints has changed.
   if (connection_.execute(kConvertsNames).integer() > 0) return;
@@ -150,12 +154,17 @@ void Player::inspect(const Step& step) {
   }
 }
 
+Result Player::query_twins() {
+  return connection_.execute(fill("SET search_path = {0}, {1}; ", {kTwinSchema, kSearchPath}) +
+                             query_);
+}
+
 bool Player::citus_fails_alike(const support::SqlError& error) {
   if (contains(error.what(), "copy_to_twin")) return true;
   if (error.is_connection_loss() || error.is_cancel()) return false;
   connection_.roll_back_if_open();
   try {
-    connection_.execute(fill("SET search_path = {0}, {1}; ", {kTwinSchema, kSearchPath}) + query_);
+    query_twins();
     return false;
   } catch (const support::SqlError& plain) {
     return gist(plain.what()) == gist(error.what());
@@ -234,6 +243,9 @@ void Player::require_target(const Bag& expected, const std::string& summary) {
   const Bag actual = bag_of(connection_.execute("TABLE target"), respelling_);
   if (actual != expected) {
     require_one_answer(expected);
+    // Such a load has Citus run its query, under the workers' settings.
+    if (outcome_.form == "neither" && bag_of(query_twins(), respelling_) == actual)
+      throw Stop(Verdict::kSkipped, "Citus gives other rows for the query");
     throw Stop(Verdict::kFailed, summary, describe_difference(expected, actual));
   }
   if (!trial_.query.spellings_in_use.empty()) require_spellings_in_use();

@@ -48,6 +48,7 @@ class Player {
  private:
   void learn_spellings();
   Bag plain_rows();
+  support::Result query_twins();
   void require_one_answer(const Bag& expected);
   support::Result call(const Step& step);
   support::Result load(const Step& step);

@@ -61,6 +61,11 @@ TargetName resolve_target(const std::string& text) {
                         " is temporary, or in a schema of the system or the extension",
                     "Put it in a schema of your own.");
   }
+  if (!OidIsValid(existing) && citus::is_distributed_schema(schema)) {
+    throw pg::Error(ERRCODE_FEATURE_NOT_SUPPORTED,
+                    "target " + pg::quoted(text) + " would be in a schema that Citus distributes",
+                    "Put it in an ordinary schema.");
+  }
   return {schema, name->relname, existing};
 }
 
@@ -162,6 +167,7 @@ void let_publish(Oid table) {
 
 void finish_target(const PlannedLoad& load, merge::TargetOrigin origin) {
   if (load.as<OnShards>() != nullptr) {
+    const citus::OneConnectionEach serially;
     finish_target(plan_load(load.definition, {}, Shards::kAsOneGroup), origin);
     distributed_history(load.mechanics);
     return;

@@ -4,13 +4,13 @@
 #include "capture/subscription.hpp"
 #include "capture/writer/pending.hpp"
 #include "citus/anchor.hpp"
-#include "citus/catalog.hpp"
 #include "citus/local_views.hpp"
 #include "extract/config.hpp"
 #include "load/catalog/create.hpp"
 #include "load/catalog/definition_rule.hpp"
 #include "load/catalog/stage_tables.hpp"
 #include "load/ddl/alter_table.hpp"
+#include "load/ddl/takeover.hpp"
 #include "load/ddl/target_ddl.hpp"
 #include "load/fresh/guard.hpp"
 #include "load/schedule/cron.hpp"
@@ -33,31 +33,6 @@ bool should_act() {
          OidIsValid(pg::find_own_relation("load_definition")) && pg::version_matches();
 }
 
-// Citus goes on to drop every view above the table, which would end loads and bookmarks, and the
-// table's own load would follow the rename into the shard.
-void refuse_to_become_shard(Oid table) {
-  std::vector<std::string> users;
-  if (find_definition(table)) users.push_back(describe(table));
-  std::set<Oid> seen;
-  for (std::vector<Oid> waiting = {table}; !waiting.empty();) {
-    const Oid relation = waiting.back();
-    waiting.pop_back();
-    if (!seen.insert(relation).second) continue;
-    if (const auto load = find_definition_of_view(relation)) {
-      users.push_back(describe(load->target));
-    } else if (const auto bookmark = named_bookmark::find_definition(relation)) {
-      users.push_back("bookmark " + pg::quoted(bookmark->name));
-    }
-    std::ranges::copy(views_on(relation), std::back_inserter(waiting));
-  }
-  if (users.empty()) return;
-  throw pg::Error(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
-                  "Citus cannot take over " + pg::quoted(pg::display_name(table)) +
-                      " because it is in use by " + pg::join(users, " and "),
-                  "Keep the table local, with no foreign key to or from a reference table, or "
-                  "first call drop_load or drop_bookmark.");
-}
-
 void before_rename(const RenameStmt& statement) {
   if (statement.renameType == OBJECT_SCHEMA) {
     const Oid schema = pg::call(get_namespace_oid, statement.subname, true);
@@ -73,7 +48,7 @@ void before_rename(const RenameStmt& statement) {
   const Oid table = own_relation(statement.relation);
   if (!OidIsValid(table)) return;
   if (statement.renameType == OBJECT_TABLE) {
-    if (citus::is_name_of_new_shard(statement.newname)) refuse_to_become_shard(table);
+    refuse_to_become_shard(table, statement.newname);
     if (const auto load = locked_load(table)) follow_rename(*load, statement.newname);
     return;
   }
@@ -105,6 +80,8 @@ void before_drop_of_relations(const DropStmt& statement) {
     }
     for (const Oid relation : relations)
       refuse_to_drop_if_read(pg::quoted(pg::display_name(relation)), relation);
+  } else if (relations.size() == 1) {
+    refuse_to_be_remade(relations.front());
   }
   if (statement.removeType == OBJECT_TABLE) capture::note_departures(relations);
 }
@@ -136,6 +113,8 @@ void before_drop_of_extensions(const DropStmt& statement) {
                            &String::sval))
     return;
   close_gate();
+  // The loads of shards go with them.
+  citus::drop_all_anchors();
   for (const LoadDefinition& load : all_definitions()) {
     if (statement.behavior == DROP_RESTRICT) {
       throw pg::Error(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
@@ -146,7 +125,6 @@ void before_drop_of_extensions(const DropStmt& statement) {
     drop_load(load);
   }
   drop_disowned_stages();
-  citus::drop_all_anchors();
   citus::drop_table_of_local_views();
   capture::drop_unread_triggers();
 }

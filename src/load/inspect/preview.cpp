@@ -1,5 +1,6 @@
 #include "load/inspect/preview.hpp"
 
+#include "citus/catalog.hpp"
 #include "load/catalog/binding.hpp"
 #include "load/catalog/user_query.hpp"
 #include "load/inspect/rounding.hpp"
@@ -28,8 +29,13 @@ void rehearse(const LoadDefinition& definition, RunOptions options,
   });
 }
 
-// The condition as the caller's names resolve, in a form that any role reads the same.
-std::string resolve_filter(const std::string& filter, Oid target) {
+struct ResolvedFilter {
+  // As the caller's names resolve, in a form that any role reads the same.
+  std::string condition;
+  bool has_subquery = false;
+};
+
+ResolvedFilter resolve_filter(const std::string& filter, Oid target) {
   const Query* query =
       analyse_select("SELECT FROM " + pg::sql_name(target) + " WHERE (" + filter + "\n)", "filter");
   if (query->setOperations != nullptr) {
@@ -39,10 +45,11 @@ std::string resolve_filter(const std::string& filter, Oid target) {
   pg::SettingsScope settings;
   settings.set_for_generated_sql();
   settings.set_for_exact_output();
-  return pg::call([&] {
+  const char* condition = pg::call([&] {
     return deparse_expression(query->jointree->quals,
                               deparse_context_for(get_rel_name(target), target), false, false);
   });
+  return {condition, query->hasSubLinks};
 }
 
 // Differences that a statement has yet to sift.
@@ -153,7 +160,7 @@ std::function<merge::Counts(const merge::Request&)> showing_to(
   };
 }
 
-// For a query that Citus cannot run: the pieces and all that follows them are computed anew.
+// The pieces of a gathered load, and all that follows them, are computed anew.
 void compare_with_reload(const LoadDefinition& definition, const std::string& condition,
                          const merge::DifferenceConsumer& consume) {
   DifferenceStore found;
@@ -169,15 +176,18 @@ void verify_as_owner(const LoadDefinition& definition, const std::string& condit
                      const merge::DifferenceConsumer& consume) {
   if (show_from_shards(definition, {.kind = Errand::Kind::kVerify, .filter = condition}, consume))
     return;
-  bool is_compared = true;
+  bool is_in_doubt = false;
   rehearse(definition, {}, [&](const PlannedLoad& load) {
-    const auto compare = [&] {
-      with_query_in_view(load.definition, [&] { compare_with_query(load, condition, consume); });
+    const auto compare = [&](const merge::DifferenceConsumer& each) {
+      with_query_in_view(load.definition, [&] { compare_with_query(load, condition, each); });
     };
-    if (!load.reads_shards()) return compare();
-    is_compared = !pg::try_subtransaction(compare);
+    if (!load.reads_shards()) return compare(consume);
+    // Citus may refuse the query, and does not run it under the load's settings. So only its
+    // agreement counts.
+    if (pg::try_subtransaction([&] { compare([&](const auto&) { is_in_doubt = true; }); }))
+      is_in_doubt = true;
   });
-  if (!is_compared) compare_with_reload(definition, condition, consume);
+  if (is_in_doubt) compare_with_reload(definition, condition, consume);
 }
 
 }  // namespace
@@ -215,10 +225,13 @@ void preview(const LoadDefinition& definition, const merge::DifferenceConsumer& 
 
 void verify(const LoadDefinition& definition, const std::optional<std::string>& filter,
             const merge::DifferenceConsumer& consume) {
-  const std::string condition = filter ? resolve_filter(*filter, definition.target) : "";
-  if (!filter || GetUserId() == pg::relation_owner(definition.target))
+  if (!filter) return verify_as_owner(definition, "", consume);
+  const auto [condition, has_subquery] = resolve_filter(*filter, definition.target);
+  if (GetUserId() == pg::relation_owner(definition.target) &&
+      !(has_subquery && citus::distribution_of(definition.target)))
     return verify_as_owner(definition, condition, consume);
-  // The query runs as its owner and the filter as the caller, so they cannot be one statement.
+  // The query runs as its owner, or on shards, and the filter as the caller. So they cannot be one
+  // statement.
   DifferenceStore found;
   verify(definition, std::nullopt, found.filler());
   keep_matching(found.rows(), definition.target, condition, consume);

@@ -1,5 +1,6 @@
 #include "load/prepare/sharding.hpp"
 
+#include "load/prepare/rights.hpp"
 #include "plan/algebra/prune.hpp"
 #include "plan/locality/locality.hpp"
 
@@ -67,17 +68,20 @@ std::variant<OnShards, std::string> try_to_shard(const PlannedLoad& load,
 
 void require_target_suits_mode(const PlannedLoad& load, const std::string& why_not_sharded) {
   if (load.as<OnShards>() != nullptr || !citus::distribution_of(load.target())) return;
+  require_rights(load);
   const reader::Obstacle* obstacle = load.obstacle();
   const std::string why = obstacle != nullptr             ? obstacle->reason
                           : load.as<ByRange>() != nullptr ? "it is a range load"
                           : why_not_sharded.empty()       ? "it reads no distributed table"
                                                           : why_not_sharded;
-  throw pg::Error(ERRCODE_FEATURE_NOT_SUPPORTED,
-                  "the target of " + describe(load.target()) +
-                      " is distributed by Citus, but the load cannot be sharded",
-                  "Use a local target. For a load that exists, call drop_load, undistribute_table "
-                  "and create_load.",
-                  "The reason is that " + why + ".");
+  throw pg::Error(
+      ERRCODE_FEATURE_NOT_SUPPORTED,
+      "the target of " + describe(load.target()) +
+          " is distributed by Citus, but the load cannot be sharded",
+      "Use a local target. For a load that exists, call drop_load, undistribute_table "
+      "and create_load.",
+      "The reason is that " + why + "." +
+          (obstacle != nullptr && !obstacle->advice.empty() ? " " + obstacle->advice : ""));
 }
 
 }  // namespace incremental_load::load

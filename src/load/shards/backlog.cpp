@@ -4,6 +4,7 @@
 
 #include "capture/bookmark.hpp"
 #include "citus/anchor.hpp"
+#include "citus/catalog.hpp"
 #include "citus/commands.hpp"
 #include "load/inspect/status.hpp"
 #include "load/shards/shard_load.hpp"
@@ -15,6 +16,11 @@ extern "C" {
 namespace incremental_load::load {
 
 Backlog backlog_on_shards(Oid target) {
+  // A load that has been handed over has lost its anchors.
+  if (const auto bookmark =
+          citus::is_installed() ? capture::find_visible_bookmark(target) : std::nullopt;
+      bookmark && bookmark->spoiled)
+    return {.is_known = false};
   Backlog sum;
   for (const Oid anchor : citus::anchors_of(target)) {
     const auto answers = citus::ask_nodes(anchor, "SELECT incremental_load.backlog_of_shards(%L)");

@@ -1,5 +1,6 @@
 #include "load/shards/dispatch.hpp"
 
+#include "citus/commands.hpp"
 #include "load/shards/distributed_target.hpp"
 #include "pg/process/background.hpp"
 #include "pg/settings.hpp"
@@ -52,6 +53,8 @@ std::vector<Dispatch> Dispatch::all_of(const PlannedLoad& load) {
   std::map<unsigned, std::vector<const plan::Piece*>> pieces;
   for (const plan::Piece* piece : load.pieces()) pieces[piece->colocation].push_back(piece);
 
+  // Shards that are made on several connections could not be set up in the same transaction.
+  const citus::OneConnectionEach serially;
   std::vector<Dispatch> all;
   std::set<Oid> anchors;
   for (const auto& [colocation, own] : pieces) {
@@ -68,7 +71,7 @@ void Dispatch::add(const PlannedLoad& load, const plan::Piece& piece) {
   Job job{.texts = piece.query.texts};
   std::string identity = piece.query.signature;
   if (load.as<OnShards>() != nullptr) {
-    job = job_for_target(load.mechanics, load.definition.options, identity);
+    job = job_for_target(load.mechanics, load.target_names, load.definition.options, identity);
     if (load.frozen) job.options[kFrozenWhere] = frozen_where_for_any_name(load.definition);
     job.texts = piece.query.texts;
     job.texts.front().insert(0, "SELECT " + named_columns(load) + " FROM (");

@@ -60,14 +60,28 @@ Oid copy_beside(Oid target, Oid staging) {
                       pg::sql_identifier(name) + " (" + pg::join(definitions, ", ") + ")");
   const Oid copy = pg::call(get_relname_relid, name.c_str(), schema);
   citus::distribute(copy, routed.name, target);
-  citus::send_rows("INSERT INTO " + pg::sql_name(copy) + " SELECT " + pg::join(values, ", ") +
-                   " FROM " + pg::sql_name(staging));
+  try {
+    citus::send_rows("INSERT INTO " + pg::sql_name(copy) + " SELECT " + pg::join(values, ", ") +
+                     " FROM " + pg::sql_name(staging));
+  } catch (const pg::Error& error) {
+    if (ERRCODE_TO_CATEGORY(error.sqlstate()) != ERRCODE_DATA_EXCEPTION) throw;
+    const bool is_null = error.sqlstate() == ERRCODE_NULL_VALUE_NOT_ALLOWED;
+    throw pg::Error(
+        error.sqlstate(),
+        is_null ? "column " + pg::quoted(routed.name) + " of staging is NULL" : error.message(),
+        "A row needs a value of " + pg::quoted(route.target.name) +
+            " to reach a shard, even to be rejected. Leave it out with a view.");
+  }
   return copy;
 }
 
 Dispatch dispatch_for(const merge::Request& request, const pg::Options& options) {
   std::string identity;
-  Job job = job_for_target(request.mechanics, options, identity);
+  std::vector<std::string> filled;
+  for (const merge::ColumnMatch& match :
+       merge::match_columns(request.target, request.staging.columns, {}))
+    filled.push_back(match.target.name);
+  Job job = job_for_target(request.mechanics, filled, options, identity);
   // It is not a load's default.
   if (request.mechanics.on_missing == merge::OnMissing::kKeep) job.options["on_missing"] = "keep";
   return {request.target, std::move(job)};
@@ -106,22 +120,25 @@ DistributedMerge::DistributedMerge(const merge::Standalone& whole, const pg::Opt
   }
 }
 
-void DistributedMerge::with_staging_beside_target(const std::function<void(Errand)>& send) const {
+void DistributedMerge::with_staging_beside_target(
+    const std::function<void(Dispatch&, Errand)>& send) const {
+  const bool needs_copy = !lies_beside(staging_, request_.target);
+  std::optional<Dispatch> dispatch;
   Errand errand = errand_;
-  if (lies_beside(staging_, request_.target)) {
-    errand.staging = pg::sql_name(staging_);
-    return send(std::move(errand));
-  }
-  const citus::OneConnectionEach serially;
-  errand.staging = pg::sql_name(copy_beside(request_.target, staging_));
-  send(errand);
-  pg::execute_utility("DROP TABLE " + errand.staging);
+  citus::on_few_connections([&] {
+    dispatch = dispatch_for(request_, options_);
+    errand.staging = pg::sql_name(needs_copy ? copy_beside(request_.target, staging_) : staging_);
+  });
+  // The copy has been filled on one connection for each node.
+  std::optional<citus::OneConnectionEach> serially;
+  if (needs_copy) serially.emplace();
+  send(dispatch.value(), errand);
+  if (needs_copy) pg::execute_utility("DROP TABLE " + errand.staging);
 }
 
 void DistributedMerge::apply(merge::Result& result) const {
-  with_staging_beside_target([&](Errand errand) {
+  with_staging_beside_target([&](Dispatch& dispatch, Errand errand) {
     errand.kind = Errand::Kind::kMerge;
-    Dispatch dispatch = dispatch_for(request_, options_);
     const merge::Result sum = write_to_shards(dispatch, std::move(errand), request_);
     result.counts = sum.counts;
     result.rows_read = sum.rows_read;
@@ -131,9 +148,9 @@ void DistributedMerge::apply(merge::Result& result) const {
 
 void DistributedMerge::diff(const merge::DifferenceConsumer& consume) const {
   pg::run_and_undo([&] {
-    with_staging_beside_target([&](Errand errand) {
+    with_staging_beside_target([&](Dispatch& dispatch, Errand errand) {
       errand.kind = Errand::Kind::kDiff;
-      dispatch_for(request_, options_).show(errand, consume);
+      dispatch.show(errand, consume);
     });
   });
 }

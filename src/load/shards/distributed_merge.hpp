@@ -1,7 +1,7 @@
 // merge and diff for a distributed target, shard by shard.
 #pragma once
 
-#include "load/shards/errand.hpp"
+#include "load/shards/dispatch.hpp"
 #include "merge/standalone.hpp"
 
 namespace incremental_load::load {
@@ -20,7 +20,7 @@ class DistributedMerge {
   void diff(const merge::DifferenceConsumer& consume) const;
 
  private:
-  void with_staging_beside_target(const std::function<void(Errand)>& send) const;
+  void with_staging_beside_target(const std::function<void(Dispatch&, Errand)>& send) const;
 
   const merge::Request& request_;
   const pg::Options& options_;

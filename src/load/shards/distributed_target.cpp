@@ -12,6 +12,24 @@ extern "C" {
 
 namespace incremental_load::load {
 
+namespace {
+
+void require_defaults_on_shards(Oid target, const std::vector<std::string>& filled) {
+  for (const pg::TableColumn& column : pg::columns_of(target)) {
+    if (std::ranges::count(filled, column.name) > 0 ||
+        !citus::has_default_from_sequence(target, column.number))
+      continue;
+    throw pg::Error(
+        ERRCODE_FEATURE_NOT_SUPPORTED,
+        "column " + pg::quoted(column.name) + " of distributed table " +
+            pg::quoted(pg::display_name(target)) +
+            " is filled from a sequence, which its shards cannot do",
+        "Give it a default such as gen_random_uuid(), supply its values, or use a local target.");
+  }
+}
+
+}  // namespace
+
 Oid distributed_history(const merge::Mechanics& mechanics) {
   const Oid target = mechanics.target;
   const Oid history = merge::prepare_history(target, mechanics);
@@ -34,8 +52,9 @@ Oid distributed_history(const merge::Mechanics& mechanics) {
                   "Make it local with undistribute_table; the next run distributes it anew.");
 }
 
-Job job_for_target(const merge::Mechanics& mechanics, const pg::Options& options,
-                   std::string& identity) {
+Job job_for_target(const merge::Mechanics& mechanics, const std::vector<std::string>& filled,
+                   const pg::Options& options, std::string& identity) {
+  require_defaults_on_shards(mechanics.target, filled);
   Job job{.target = pg::sql_name(mechanics.target), .texts = {""}};
   for (const std::string name : merge::kMechanicsOptions) {
     // The thresholds are for the sums.

@@ -9,9 +9,9 @@ namespace incremental_load::load {
 Oid distributed_history(const merge::Mechanics& mechanics);
 
 // With the options that a shard can apply by itself. Adds what else tells the job from another to
-// `identity`.
-Job job_for_target(const merge::Mechanics& mechanics, const pg::Options& options,
-                   std::string& identity);
+// `identity`. `filled` are the target's columns that get values.
+Job job_for_target(const merge::Mechanics& mechanics, const std::vector<std::string>& filled,
+                   const pg::Options& options, std::string& identity);
 
 // Sends an errand that writes, at one time for all shards. The request's guards are held against
 // the sums, and the rejects are logged under its run.

@@ -95,7 +95,9 @@ class JobServer {
   static merge::Result complete(Run& run, bool is_first) {
     run.refresh();
     if (is_first) index_target(run.load());
-    return run.finish();
+    merge::Result result = run.finish();
+    if (is_first) result.reason = "a shard is new to the load, or its query is";
+    return result;
   }
 
   Outcome run_target() const {
