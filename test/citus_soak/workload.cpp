@@ -94,8 +94,8 @@ std::string random_write(support::Random& random, int writer) {
   for (int statements = random.between(1, 3); statements > 0; --statements) {
     sql +=
         fill(random.word(
-                 {"INSERT INTO orders VALUES ({0}, {1}, {1} % 9) ON CONFLICT (id) DO UPDATE SET "
-                  "customer = {1}",
+                 {("INSERT INTO orders VALUES ({0}, {1}, {1} % 9) ON CONFLICT (id) DO UPDATE SET "
+                   "customer = {1}"),
                   "UPDATE orders SET region = {1} % 9 WHERE id = {0}",
                   "DELETE FROM orders WHERE id = {0} AND {1} < 50",
                   "INSERT INTO line VALUES ({0}, {1} % 4, {1}) ON CONFLICT DO NOTHING",

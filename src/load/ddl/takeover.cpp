@@ -4,6 +4,8 @@
 #include "citus/catalog.hpp"
 #include "load/ddl/relations.hpp"
 #include "named_bookmark/definition.hpp"
+#include "pg/catalog/relation.hpp"
+#include "pg/values.hpp"
 
 namespace incremental_load::load {
 namespace {
