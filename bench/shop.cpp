@@ -15,6 +15,7 @@ using std::to_string;
 using support::fill;
 
 // In `row` and `update`, {0} is the number of customers and {1} differs from round to round.
+// Citus wants the expressions of an update to be immutable.
 struct Table {
   const char* name;
   int rows_per_customer;
@@ -27,10 +28,10 @@ constexpr std::array<Table, 5> kTables = {{
     {"customer", 1, "name text NOT NULL, segment text, region_id int, credit numeric(12, 2)",
      "'customer ' || id, (ARRAY['retail', 'trade', 'public', NULL])[pick(id, 1, 4)], "
      "nullif(pick(id, 2, 13), 13), pick(id, 3, 1000) * 10.25",
-     "name = 'customer ' || id || '.{1}', region_id = pick(id, {1}, 12)"},
+     "name = 'customer ' || id::text || '.{1}', region_id = pick(id, {1}, 12)"},
     {"product", 1, "name text NOT NULL, category text, price numeric(10, 2) NOT NULL",
      "'product ' || id, 'category ' || nullif(pick(id, 4, 21), 21), pick(id, 5, 20000) / 100.0",
-     "name = 'product ' || id || '.{1}', category = 'category ' || pick(id, {1}, 20)"},
+     "name = 'product ' || id::text || '.{1}', category = 'category ' || pick(id, {1}, 20)::text"},
     {"orders", 10, "customer_id bigint, ordered_on date NOT NULL, status text NOT NULL, note text",
      "pick(id, 6, {0}), DATE '2024-01-01' + (id * 73 / {0})::int, "
      "(ARRAY['open', 'paid', 'paid', 'shipped', 'cancelled'])[pick(id, 7, 5)], md5(id::text)",
@@ -44,7 +45,7 @@ constexpr std::array<Table, 5> kTables = {{
      "pick(id, 11, {0}), TIMESTAMPTZ '2024-01-01 00:00+00' + pick(id, 12, 17520) * interval '1 "
      "hour', "
      "(ARRAY['view', 'view', 'cart', 'refund', NULL])[pick(id, 13, 5)], pick(id, 14, 100)",
-     "value = value % 100 + 1, at = at + interval '1 hour'"},
+     "value = value % 100 + 1, at = timezone('UTC', timezone('UTC', at) + interval '1 hour')"},
 }};
 
 constexpr const char* kPreamble = R"(

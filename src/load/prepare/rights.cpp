@@ -46,10 +46,10 @@ void require_rights(const PlannedLoad& load) {
 std::optional<reader::Obstacle> lack_of_rights_to_track(const PlannedLoad& load) {
   const std::optional<MissingRight> missing = missing_right_to_track(load);
   if (!missing) return std::nullopt;
-  const reader::Obstacle lack{std::string("its owner lacks ") + missing->right + " on source " +
-                                  pg::quoted(pg::display_name(missing->relation)) +
-                                  ", which tracking takes",
-                              pg::grant_hint(missing->right, missing->relation, load.owner)};
+  reader::Obstacle lack{std::string("its owner lacks ") + missing->right + " on source " +
+                            pg::quoted(pg::display_name(missing->relation)) +
+                            ", which tracking takes",
+                        pg::grant_hint(missing->right, missing->relation, load.owner)};
   if (citus::distribution_of(missing->relation)) return lack;
   return load.survey.obstacle.value_or(load.survey.unwatched.value_or(lack));
 }
