@@ -9,6 +9,7 @@
 #include <chrono>
 #include <csignal>
 #include <fstream>
+#include <set>
 #include <stdexcept>
 #include <thread>
 #include <utility>
@@ -92,8 +93,15 @@ std::string Server::deadlock_in_log() const { return first_line_with({"deadlock 
 
 std::string Server::first_line_with(const std::vector<std::string>& texts) const {
   std::ifstream log(log_path_);
+  // Citus panics in a backend that outlives a killed postmaster inside any savepoint.
+  std::set<std::string> orphans;
   for (std::string line; std::getline(log, line);) {
     const auto has = [&](const std::string& text) { return line.find(text) != std::string::npos; };
+    const auto process = [&] {
+      return line.substr(line.find('['), line.find(']') - line.find('['));
+    };
+    if (has("ERROR:  postmaster was shut down")) orphans.insert(process());
+    if (has("PANIC:  ERRORDATA_STACK_SIZE") && orphans.erase(process()) > 0) continue;
     if (std::ranges::any_of(texts, has) && !has("by signal 9")) return line;
   }
   return "";
