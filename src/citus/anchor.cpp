@@ -119,9 +119,7 @@ void Anchor::call(const std::string& request, const std::set<Oid>& references, P
                      });
   };
   // Outside a transaction block, Citus would commit an update of one shard at once.
-  with_remedies([&] {
-    if (const std::optional<pg::Error> error = pg::try_subtransaction(ask)) throw pg::Error(*error);
-  });
+  with_remedies([&] { in_block(ask); });
   if (std::ranges::equal(heard, std::views::keys(placements_))) return;
   throw pg::Error(ERRCODE_T_R_SERIALIZATION_FAILURE,
                   std::to_string(heard.size()) + " shards of " +
@@ -159,11 +157,10 @@ std::multimap<Oid, Oid> all_anchors() {
 
 void drop_all_anchors() {
   // Outside a transaction block, Citus would reach this node's own shards by another connection.
-  const std::optional<pg::Error> error = pg::try_subtransaction([] {
+  in_block([] {
     const OneConnectionEach serially;
     for (const auto& [target, anchor] : all_anchors()) drop_anchors_except(target);
   });
-  if (error) throw pg::Error(*error);
 }
 
 // Once the anchor is an ordinary table, as after a restore, there is nothing to do.

@@ -48,6 +48,10 @@ void with_remedies(const std::function<void()>& body) {
   }
 }
 
+void in_block(const std::function<void()>& body) {
+  if (const std::optional<pg::Error> error = pg::try_subtransaction(body)) throw pg::Error(*error);
+}
+
 void on_few_connections(const std::function<void()>& body) {
   const std::optional<pg::Error> error = pg::try_subtransaction([&] {
     const OneConnectionEach serially;
@@ -95,13 +99,12 @@ void distribute(Oid table, const std::string& column, Oid beside) {
 
 void send_rows(const std::string& insertion) {
   // Citus would put their text in the client's encoding. An error must reach the client in that.
-  const std::optional<pg::Error> error = pg::try_subtransaction([&] {
+  in_block([&] {
     pg::SettingsScope settings;
     settings.set_for_exact_output();
     settings.set("client_encoding", GetDatabaseEncodingName());
     pg::execute({insertion});
   });
-  if (error) throw pg::Error(*error);
 }
 
 std::optional<std::vector<std::string>> ask_nodes(Oid table, const std::string& query) {

@@ -45,6 +45,10 @@ class LocalCommands {
   pg::SettingsScope settings_;
 };
 
+// In a subtransaction, which Citus takes for a transaction block. An error is thrown after the
+// body's settings have been undone.
+void in_block(const std::function<void()>& body);
+
 // Runs the body under OneConnectionEach, or without it if this transaction has gone too far for
 // that.
 void on_few_connections(const std::function<void()>& body);

@@ -114,10 +114,7 @@ DistributedMerge::DistributedMerge(const merge::Standalone& whole, const pg::Opt
     refuse_route(target, "is not in the key", "Add it to the key.");
   }
   if (scope) errand_.scope = pg::sql_name(*scope);
-  if (whole.scope() != nullptr) {
-    errand_.rows = SentRows::of(*whole.scope(), "scope");
-    scope_rows_ = whole.scope()->size();
-  }
+  if (whole.scope() != nullptr) errand_.rows = SentRows::of(*whole.scope(), "scope");
 }
 
 void DistributedMerge::with_staging_beside_target(
@@ -142,7 +139,7 @@ void DistributedMerge::apply(merge::Result& result) const {
     const merge::Result sum = write_to_shards(dispatch, std::move(errand), request_);
     result.counts = sum.counts;
     result.rows_read = sum.rows_read;
-    result.driver_keys = errand_.rows ? scope_rows_ : sum.driver_keys;
+    result.driver_keys = errand_.rows ? std::ssize(errand_.rows->rows) : sum.driver_keys;
   });
 }
 

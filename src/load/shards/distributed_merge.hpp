@@ -26,7 +26,6 @@ class DistributedMerge {
   const pg::Options& options_;
   Oid staging_;
   Errand errand_;
-  int64 scope_rows_ = 0;
 };
 
 }  // namespace incremental_load::load
