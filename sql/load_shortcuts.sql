@@ -86,6 +86,30 @@ UPDATE reading SET meter = NULL WHERE id = 50;
 DELETE FROM reading WHERE id = 59;
 UPDATE reading SET units = 0 WHERE id = 18;
 SELECT cheap_step('so_far', 90), step('by_result');
+-- Rows before a partition's first change are not looked up, unless a call reads later rows or
+-- could take peers in another order.
+SELECT make('backwards', 'SELECT id, lag(units) OVER (PARTITION BY meter ORDER BY id DESC) FROM reading');
+SELECT make('ahead', 'SELECT id, lead(units) OVER (PARTITION BY meter ORDER BY id) FROM reading');
+SELECT make('by_units', 'SELECT id, count(*) OVER (PARTITION BY meter ORDER BY units) FROM reading');
+SELECT step('so_far');
+UPDATE reading SET units = 2 WHERE id IN (117, 122);
+UPDATE reading SET units = NULL WHERE id = 140;
+SELECT target, staged, updated, deleted
+FROM unnest('{so_far,backwards,ahead,by_units}'::regclass[]) load, incremental_load.run(load);
+SELECT step(load) FROM unnest('{so_far,backwards,ahead,by_units}'::text[]) load;
+
+-- A left join that keeps only its padded rows stops at a row's first partner.
+CREATE TABLE site (id int PRIMARY KEY);
+INSERT INTO site SELECT generate_series(1, 1100);
+ANALYZE site;
+SELECT make('unread', 'SELECT s.id, units FROM site s LEFT JOIN reading r ON meter = s.id WHERE r.id IS NULL');
+SELECT make('unknown', $$SELECT s.id, r.id AS reading FROM site s LEFT JOIN reading r ON meter = s.id
+                         WHERE units IS NULL$$);
+DELETE FROM reading WHERE id = 10000;
+INSERT INTO reading VALUES (20000, 1050, NULL);
+SELECT cheap_step('unread', 15), step('unknown');
+DELETE FROM reading WHERE meter = 500;
+SELECT step('unread'), step('unknown');
 
 -- A condition on the clock narrows the drivers while its value stands still.
 CREATE TABLE login (customer int, day date);

@@ -1,6 +1,7 @@
 // Reads FROM and WHERE.
 #include "pg/catalog/relation.hpp"
 #include "plan/algebra/joins.hpp"
+#include "plan/analysis/keys.hpp"
 #include "reader/expressions.hpp"
 #include "reader/range_items.hpp"
 #include "reader/survey/functions.hpp"
@@ -73,11 +74,27 @@ class FromReader {
   // None if the condition needs an operator: it has a subquery, or a comparison with the clock.
   std::optional<plan::Expr> read_simple(Node* condition, const plan::Ops& items) {
     if (has_subquery(condition)) return std::nullopt;
+    if (std::optional<plan::Expr> test = read_test_for_padding(condition, items)) return test;
     plan::OpPtr all = plan::single_row();
     if (may_move_with_clock(condition)) all = plan::join_all(items, {});
     ExpressionReader reader(level_, all);
     const plan::Expr result = reader.read(condition);
     return reader.rows() == all ? std::optional(result) : std::nullopt;
+  }
+
+  // LEFT JOIN ... WHERE key IS NULL is how many people write NOT EXISTS, so that test is noted.
+  std::optional<plan::Expr> read_test_for_padding(Node* condition, const plan::Ops& items) {
+    const auto* test = INCREMENTAL_LOAD_AS(NullTest, condition);
+    if (test == nullptr || test->nulltesttype != IS_NULL || test->argisrow || !IsA(test->arg, Var))
+      return std::nullopt;
+    const plan::Expr value = ExpressionReader(level_, plan::single_row()).read(as_node(test->arg));
+    bool is_padding = false;
+    for (const plan::OpPtr& item : items) {
+      plan::for_each_op(item, [&](const plan::OpPtr& op) {
+        is_padding |= value.column() != nullptr && plan::marks_padding(*op, *value.column());
+      });
+    }
+    return is_padding ? std::optional(plan::is_null(value)) : std::nullopt;
   }
 
   static bool may_move_with_clock(Node* condition) {

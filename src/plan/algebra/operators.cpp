@@ -118,6 +118,14 @@ void visit_once(const OpPtr& op, const std::function<void(const OpPtr&)>& visit,
 
 }  // namespace
 
+bool Window::needs_no_later_row(bool has_all_peers) const {
+  return std::ranges::all_of(calls, [&](const WindowCall& call) {
+    if (call.kind == WindowCall::Kind::kOfFrame)
+      return frame.after.is_none() && (frame.counts_rows || has_all_peers);
+    return call.kind != WindowCall::Kind::kOther && call.shift <= 0;
+  });
+}
+
 std::optional<Column> Window::row_number() const {
   const auto found = std::ranges::find(calls, WindowCall::Kind::kRowNumber, &WindowCall::kind);
   return found != calls.end() ? std::optional(found->column) : std::nullopt;

@@ -137,6 +137,7 @@ struct Window {
   std::optional<FirstRows> first_rows = {};
 
   std::optional<Column> row_number() const;
+  bool needs_no_later_row(bool has_all_peers) const;
 };
 
 struct DistinctOn {

@@ -309,4 +309,9 @@ bool is_never_null(const OpPtr& op, const Column& column) {
       [&](const OneOf<Apply, Aggregate, DistinctOn, Order, Fence> auto&) { return in_input(); });
 }
 
+bool marks_padding(const Op& op, const Column& column) {
+  const auto* node = op.as<Join>();
+  return node != nullptr && node->kind == Join::Kind::kLeft && is_never_null(op.right(), column);
+}
+
 }  // namespace incremental_load::plan

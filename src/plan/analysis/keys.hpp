@@ -55,5 +55,7 @@ class Dependencies {
 };
 
 bool is_never_null(const OpPtr& op, const Column& column);
+// Whether the operator is a left join, and the column is NULL just in the rows that it pads.
+bool marks_padding(const Op& op, const Column& column);
 
 }  // namespace incremental_load::plan

@@ -46,14 +46,22 @@ bool needs_a_row_of(const OpPtr& side, const Slice& slice) {
          std::ranges::any_of(slice.conditions, rejects);
 }
 
-bool needs_no_row_of(const OpPtr& side, const Slice& slice) {
-  return std::ranges::any_of(slice.conditions, [&](const Expr& each) {
-    const Column* column = each.null_tested() != nullptr ? each.null_tested()->column() : nullptr;
-    return column != nullptr && side->columns.contains(*column) && is_never_null(side, *column);
-  });
-}
-
 }  // namespace
+
+// One partner is then enough to rule a left row out.
+OpPtr Restrictor::only_padded_rows(const OpPtr& op, const Exprs& conditions,
+                                   const ColumnSet& needed) {
+  const auto needs_no_partner = [&](const Expr& each) {
+    const Column* column = each.null_tested() != nullptr ? each.null_tested()->column() : nullptr;
+    return column != nullptr && marks_padding(*op, *column);
+  };
+  if (std::ranges::none_of(conditions, needs_no_partner)) return nullptr;
+  ComputedColumns nulls;
+  for (const Column& column : needed & op->right()->columns)
+    nulls.push_back({column, null_of(column.type())});
+  return project(join(Join::Kind::kAnti, op->input(), op->right(), op->as<Join>()->conditions),
+                 std::move(nulls));
+}
 
 OpPtr Restrictor::through_join(const OpPtr& op, const Join& node, const Slice& slice,
                                const ColumnSet& needed) {
@@ -62,16 +70,11 @@ OpPtr Restrictor::through_join(const OpPtr& op, const Join& node, const Slice& s
   const OpPtr& right = op->right();
   const bool is_inner = node.kind == Join::Kind::kInner ||
                         (node.kind == Join::Kind::kLeft && needs_a_row_of(right, slice));
-  if (!is_inner && node.kind == Join::Kind::kLeft && needs_no_row_of(right, slice)) {
-    // One partner is then enough to rule a left row out.
-    ComputedColumns nulls;
-    for (const Column& column : needed & right->columns)
-      nulls.push_back({column, null_of(column.type())});
-    return restrict(
-        project(join(Join::Kind::kAnti, left, right, node.conditions), std::move(nulls)), slice,
-        needed);
+  if (!is_inner) {
+    if (const OpPtr padded = only_padded_rows(op, slice.conditions, needed))
+      return restrict(padded, slice, needed);
+    return from_side(node.kind, left, right, node.conditions, slice, needed);
   }
-  if (!is_inner) return from_side(node.kind, left, right, node.conditions, slice, needed);
   const Slice of_left = carried_to(slice, links(node.conditions, right->columns, left->columns));
   const Slice of_right = carried_to(slice, links(node.conditions, left->columns, right->columns));
   if (is_lateral(*op) || narrowness(left, of_left) <= narrowness(right, of_right)) {

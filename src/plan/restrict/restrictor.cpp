@@ -32,7 +32,11 @@ OpPtr Restrictor::restrict(const OpPtr& whole, const Slice& slice, const ColumnS
         return within(op, slice, evaluator_);
       },
       // Each row that these give comes from one row of the input, and has its columns.
-      [&](const OneOf<Filter, Apply, Fence> auto&) { return row_by_row(); },
+      [&](const OneOf<Apply, Fence> auto&) { return row_by_row(); },
+      [&](const Filter& node) {
+        const OpPtr padded = only_padded_rows(op->input(), node.conditions, needed | op->reads);
+        return padded ? restrict(with_inputs(op, {padded}), slice, needed) : row_by_row();
+      },
       [&](const Project& node) {
         return node.returns_set ? row_by_row() : through_project(op, node, slice, needed);
       },

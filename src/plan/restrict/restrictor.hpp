@@ -33,6 +33,8 @@ class Restrictor {
   OpPtr through_union(const OpPtr& op, const Slice& slice, const ColumnSet& needed);
 
   // restrict_join.cpp
+  // A left join as an anti-join, if only its padded rows can meet the conditions. Otherwise null.
+  static OpPtr only_padded_rows(const OpPtr& op, const Exprs& conditions, const ColumnSet& needed);
   OpPtr through_join(const OpPtr& op, const Join& node, const Slice& slice,
                      const ColumnSet& needed);
   OpPtr through_full_join(const OpPtr& op, const Join& node, const Slice& slice,

@@ -33,15 +33,6 @@ std::optional<int64_t> ceiling_on(const Column& column, const Expr& condition) {
   return std::nullopt;
 }
 
-bool needs_no_later_row(const Window& node, bool has_all_peers) {
-  using Kind = WindowCall::Kind;
-  return std::ranges::all_of(node.calls, [&](const WindowCall& call) {
-    if (call.kind == Kind::kOfFrame)
-      return node.frame.after.is_none() && (node.frame.counts_rows || has_all_peers);
-    return call.kind != Kind::kOther && call.shift <= 0;
-  });
-}
-
 // The first rows of a join are made of first rows of the side that gives the order. Rows of that
 // side that agree on the partition, and on all that the join reads, have the same partners and fall
 // into the same partitions. A row that comes late among them therefore comes late there too.
@@ -98,7 +89,7 @@ OpPtr mark_window(const OpPtr& op, Exprs conditions) {
     if (!is_rank && call.kind != WindowCall::Kind::kRowNumber) continue;
     for (const Expr& each : conditions) {
       const std::optional<int64_t> count = ceiling_on(call.column, each);
-      if (!count || !needs_no_later_row(*node, is_rank) ||
+      if (!count || !node->needs_no_later_row(is_rank) ||
           !is_worth_seeking(*op, node->partition, node->order))
         continue;
       const FirstRows first{*count, is_rank};

@@ -130,6 +130,8 @@ const Rules kHistoryRules = {
       "LEFT JOIN {0} x ON x.a = y.a AND x.id > 0 GROUP BY 1",
       "SELECT y.id, (SELECT <call> FROM {0} x WHERE x.a = y.id) AS v, "
       "EXISTS (SELECT FROM {0} x WHERE x.a = y.a AND x.b > 1) FROM {1} y",
+      "SELECT y.id, y.b, x.b AS v FROM {1} y LEFT JOIN {0} x ON x.a = y.a AND x.b > <few> "
+      "WHERE x.id IS NULL",
       "SELECT x.id, y.v FROM {0} x <join> (SELECT y.a, <call y> AS v FROM {1} y GROUP BY 1) y "
       "USING (a)"}},
     {"windows",
@@ -141,6 +143,10 @@ const Rules kHistoryRules = {
       "SELECT x.id, x.a, <with_ties> AS v, <with_ties> AS u FROM {0} x<where> "
       "WINDOW w AS (<by> ORDER BY x.[key]<way>)",
       "SELECT x.id, x.a, <fold> OVER (<by> ORDER BY <range>) AS v FROM {0} x",
+      "SELECT x.id, <in_order> AS v FROM {0} x<where> "
+      "WINDOW w AS (PARTITION BY x.a ORDER BY x.[key]<way>, x.id<way>, x.b)",
+      "SELECT x.id, <with_ties> AS v FROM {0} x WINDOW w AS (PARTITION BY x.a ORDER BY "
+      "x.[key]<way>)",
       "SELECT x.a, x.[key], row_number() OVER w, lag(x.[key]) OVER w FROM {0} x "
       "WINDOW w AS (PARTITION BY x.a ORDER BY x.[key]<way>)",
       "SELECT row_number() OVER () FROM {0} x<where>",
