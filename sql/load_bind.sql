@@ -93,6 +93,30 @@ ALTER TABLE plain RENAME d TO e;
 SELECT incremental_load.alter_load('plain', reset => '{bind}');
 DROP TABLE pair;
 
+-- Views that are made anew cost nothing unless they differ, and a table under them can be swapped.
+CREATE TABLE visit AS SELECT n AS id, n % 3 AS page FROM generate_series(1, 900) n;
+CREATE VIEW visits AS TABLE visit;
+CREATE VIEW front_visits AS SELECT id FROM visits WHERE page = 0;
+SELECT make('front', 'TABLE front_visits', $$bind => 'name'$$);
+SET client_min_messages = warning;
+DROP VIEW visits CASCADE;
+INSERT INTO visit VALUES (0, 0);
+CREATE VIEW visits AS TABLE visit;
+CREATE VIEW front_visits AS SELECT id FROM visits WHERE page = 0;
+SELECT cheap_step('front', 5);
+CREATE OR REPLACE VIEW visits AS SELECT id, page - 1 AS page FROM visit;
+SELECT step('front');
+CREATE TABLE new_visit AS SELECT * FROM visit WHERE id > 1;
+DROP TABLE visit CASCADE;
+ALTER TABLE new_visit RENAME TO visit;
+CREATE VIEW visits AS SELECT id, page - 1 AS page FROM visit;
+CREATE VIEW front_visits AS SELECT id FROM visits WHERE page = 0;
+SELECT step('front');
+DELETE FROM visit WHERE id = 4;
+SELECT cheap_step('front', 5);
+DROP TABLE front, visit CASCADE;
+RESET client_min_messages;
+
 -- Nobody else can slip in a table, a function or a type, and rights are checked.
 SET ROLE regress_loader;
 DROP VIEW shop;

@@ -57,6 +57,8 @@ void Fingerprint::add_tree(Node* tree) {
 }
 
 void Fingerprint::add_by_names(Query* query) {
+  pg::check_stack();
+  goes_by_names_ = true;
   walk(as_node(query), [this](Node* node, int) {
     add_node(node);
     const auto* level = INCREMENTAL_LOAD_AS(Query, node);
@@ -105,7 +107,8 @@ void Fingerprint::add_relation(Oid id) {
   relations_.insert(id);
   if (pg::call(get_rel_relkind, id) != RELKIND_VIEW || !views_.insert(id).second) return;
   const pg::OpenRelation view(id, AccessShareLock);
-  add_tree(as_node(copy_of(pg::call(get_view_query, view.get()))));
+  Query* query = copy_of(pg::call(get_view_query, view.get()));
+  goes_by_names_ ? add_by_names(query) : add_tree(as_node(query));
 }
 
 // Labels and field names show in text and JSON.

@@ -12,7 +12,8 @@ class Fingerprint {
  public:
   // With the types, functions, operators and views that it uses, and whatever they use.
   void add_tree(Node* tree);
-  // The same, but a table of the same name and columns may take the place of one that it names.
+  // The same, but a table of the same name and columns may take the place of one that it reads,
+  // and so may a view with the same query.
   void add_by_names(Query* query);
   // `call` gives a polymorphic function its types.
   void add_function(Oid id, Node* call = nullptr);
@@ -39,6 +40,7 @@ class Fingerprint {
   std::set<Oid> views_;
   // A function can mean something else for other arguments' types, and under another search_path.
   std::set<std::tuple<Oid, std::vector<Oid>, std::string>> calls_;
+  bool goes_by_names_ = false;
   bool searches_text_ = false;
   bool has_source_ = false;
   bool has_unanalysed_source_ = false;
