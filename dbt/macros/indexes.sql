@@ -27,8 +27,9 @@
 {% endmacro %}
 
 
+{# Under --full-refresh all go, since a unique one may refuse a state between two updates. #}
 {% macro drop_unwanted_indexes(relation) %}
-  {% set wanted = incremental_load.wanted_indexes(relation) %}
+  {% set wanted = {} if should_full_refresh() else incremental_load.wanted_indexes(relation) %}
   {% for name in incremental_load.configured_index_names(relation) if name not in wanted %}
     {% do run_query(get_drop_index_sql(relation, name)) %}
   {% endfor %}

@@ -43,7 +43,24 @@
     {% do exceptions.raise_compiler_error(
         name ~ " needs a unit, as in '" ~ options[name] ~ " minutes'.") %}
   {% endfor %}
+  {% if options.get('on_commit') | string | lower not in ['none', 'false'] %}
+    {% do incremental_load.require_lasting_parents(model) %}
+  {% endif %}
   {{ return(options) }}
+{% endmacro %}
+
+
+{# While dbt has dropped a view, on_commit would make every write to the tables under it fail. #}
+{% macro require_lasting_parents(node) %}
+  {% for id in node.depends_on.nodes if id in graph.nodes %}
+    {% set parent = graph.nodes[id] %}
+    {% if parent.config.materialized == 'ephemeral' %}
+      {% do incremental_load.require_lasting_parents(parent) %}
+    {% elif parent.config.materialized in ['view', 'materialized_view'] %}
+      {% do exceptions.raise_compiler_error('on_commit cannot be used over the view ' ~ parent.name
+          ~ ', which dbt drops at times. Make that model ephemeral, or use target_lag.') %}
+    {% endif %}
+  {% endfor %}
 {% endmacro %}
 
 

@@ -50,7 +50,8 @@
   {% set differences = incremental_load.column_differences(relation, options) %}
   {% do incremental_load.require_allowed(differences) %}
   {% do incremental_load.drop_unwanted_indexes(relation) %}
-  {% do incremental_load.add_and_retype_columns(relation, differences) %}
+  {% do incremental_load.add_option_columns(relation, differences) %}
+  {% do incremental_load.retype_columns(relation, differences, options) %}
 
   {% set define_sql = incremental_load.create_load_sql(relation, options, false) %}
   {% set run_sql %}
@@ -60,7 +61,7 @@
   {% do write(define_sql ~ ';\n' ~ run_sql) %}
   {% do run_query(define_sql) %}
   {# Only now has the load let go of them. #}
-  {% do incremental_load.drop_extra_columns(relation, differences, options) %}
+  {% do incremental_load.drop_extra_columns(relation, differences) %}
   {{ return(run_query(run_sql).rows[0]) }}
 {% endmacro %}
 

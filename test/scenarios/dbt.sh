@@ -32,7 +32,7 @@ columns_of() {
   echo "SELECT string_agg(attname || ' ' || atttypid::regtype, ', ' ORDER BY attnum) FROM pg_attribute
         WHERE attrelid = 'mart.$1'::regclass AND attnum > 0 AND NOT attisdropped"
 }
-indexes="SELECT string_agg(regexp_replace(indexdef, '.* USING ', ''), ', ' ORDER BY indexname ~ 'pkey' DESC, 1)
+indexes="SELECT string_agg(regexp_replace(indexdef, '.* USING ', ''), ', ' ORDER BY indexname)
          FROM pg_indexes WHERE tablename = 'spend'"
 readers="SELECT has_table_privilege('sales', 'mart.spend', 'SELECT'), has_table_privilege('audit', 'mart.spend', 'SELECT')"
 
@@ -55,7 +55,7 @@ load named "unique_key='id, name'" \
   "select n.id, name, total from {{ ref('names') }} n join {{ ref('spend') }} on customer_id = n.id"
 load versions "unique_key=['id'], meta={'incremental_load': {'history': 'scd2', 'column_names': {'valid_to': 'until'}}}" \
   "select * from {{ ref('customer') }}"
-load bound "" "select id, amount from {{ ref('sales') }} where id < 10"
+load bound "" "select id, amount::bigint from {{ ref('sales') }} where id < 10"
 model report "materialized='view'" "select * from {{ ref('spend') }}"
 cat >"$project/models/models.yml" <<'YAML'
 models:
@@ -66,7 +66,7 @@ models:
     config: {contract: {enforced: true}}
     columns:
       - {name: id, data_type: int, constraints: [{type: primary_key}]}
-      - {name: amount, data_type: int, constraints: [{type: check, expression: amount > 0}]}
+      - {name: amount, data_type: bigint, constraints: [{type: check, expression: amount > 0}]}
 YAML
 
 all_equal() {
@@ -136,13 +136,13 @@ all_equal
 echo "To a table and a view, and back"
 history=$(sql "SELECT count(*) FROM mart.spend_history")
 model spend "materialized='table', indexes=[{'columns': ['latest']}]" "$spend"
-model bound "materialized='view'" "select id, amount from {{ ref('sales') }} where id < 10"
+model bound "materialized='view'" "select id, amount::bigint from {{ ref('sales') }} where id < 10"
 sql "UPDATE sale SET amount = 6 WHERE id = 1"
 build build
 expect "SELECT string_agg(target::text, ' ' ORDER BY target::text) FROM incremental_load.loads" "mart.named mart.versions"
 all_equal
 load spend "unique_key='customer_id', history='table'" "$spend"
-load bound "" "select id, amount from {{ ref('sales') }} where id < 10"
+load bound "" "select id, amount::bigint from {{ ref('sales') }} where id < 10"
 sql "UPDATE sale SET amount = 7 WHERE id = 1"
 build build
 reported spend "full: 1 updated"
@@ -150,20 +150,37 @@ expect "SELECT count(*) - 1 FROM mart.spend_history" "$history"
 expect "$indexes" "btree (customer_id)"
 all_equal
 
-echo "A type that the stored values do not fit needs --full-refresh"
+echo "A new type or name loses nothing that the query cannot give again"
+sql "CREATE TABLE price (id int PRIMARY KEY, cost numeric, code int); INSERT INTO price VALUES (1, 1.25, 1), (2, 2, 2)"
+frozen="unique_key='id', frozen_where='id = 1'"
+logged="unique_key='id', history='table', indexes=[{'columns': ['code'], 'unique': true}]"
+load frozen "$frozen" "select id, cost from public.price"
+load logged "$logged" "select * from public.price"
+build run --select frozen logged
 load named "" "select 7 as name, id from {{ ref('names') }}"
-failing_build run --select named
-printed 'invalid input syntax for type integer'
-all_equal
-build run --select named --full-refresh
-expect "$(columns_of named)" "name integer, id integer"
+load frozen "$frozen" "select id, cost::int from public.price"
+load logged "$logged" "select id, cost::text, code from public.price"
+sql "UPDATE price SET cost = 3 WHERE id = 2"
+failing_build run --select named frozen logged
+printed 'column "cost" of mart.frozen has earlier values that do not fit type integer'
+expect "SELECT pg_typeof(name), count(*) FROM mart.named GROUP BY 1" "integer|3"
+expect "SELECT pg_typeof(cost), cost FROM mart.logged_history" "text|2"
+load frozen "$frozen" "select id, cost::int as whole from public.price"
+load named "" "select id, 7 as name from {{ ref('names') }}"
+sql "UPDATE price SET code = 3 - code"
+build run --select named frozen logged --full-refresh
+expect "SELECT cost FROM mart.frozen WHERE id = 1" 1.25
+expect "SELECT code FROM mart.logged WHERE id = 1" 2
+expect "$(columns_of named)" "id integer, name integer"
 
 echo "Bad configs"
 load typo "meta={'incremental_load': {'histroy': 'table'}}" "select 1 as id"
 load unitless "target_lag=5" "select 1 as id"
 load no_such_key "unique_key='di'" "select 1 as id"
 load named "on_schema_change='fail'" "select id from {{ ref('names') }}"
-failing_build run --select typo unitless no_such_key named
+load at_commit "on_commit=true" "select id from {{ ref('sales') }}"
+failing_build run --select typo unitless no_such_key named at_commit
+printed "on_commit cannot be used over the view sales"
 printed "Unknown option in meta.incremental_load: histroy"
 printed "target_lag needs a unit"
 printed 'column "di"'
