@@ -44,8 +44,7 @@ Oid create_anchor(Oid target, Oid beside) {
   const Oid schema = pg::call(get_rel_namespace, target);
   const std::string name = pg::call(ChooseRelationName, pg::call(get_rel_name, target), nullptr,
                                     "anchor", schema, false);
-  const std::string table =
-      pg::sql_identifier(pg::call(get_namespace_name, schema)) + "." + pg::sql_identifier(name);
+  const std::string table = pg::sql_name_in(schema, name);
   pg::execute_utility("CREATE TABLE " + table + " (" + pg::sql_column_definition(column) +
                       default_for(column) + ", shard bigint, relation oid)");
   const Oid anchor = pg::call(get_relname_relid, name.c_str(), schema);

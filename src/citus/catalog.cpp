@@ -12,8 +12,6 @@ extern "C" {
 #include <catalog/pg_namespace.h>
 #include <common/hashfn.h>
 #include <nodes/primnodes.h>
-#include <rewrite/rewriteHandler.h>
-#include <utils/fmgroids.h>
 #include <utils/fmgrprotos.h>
 }
 
@@ -105,15 +103,6 @@ bool is_distributed_schema(Oid schema) {
     pg::scan_catalog(catalog, find_catalog("pg_dist_schema_pkey"), 1, schema,
                      [&](HeapTuple) { is_found = true; });
   return is_found;
-}
-
-bool has_default_from_sequence(Oid table, AttrNumber column) {
-  const pg::OpenRelation relation(table, AccessShareLock);
-  const Node* value = pg::call(build_column_default, relation.get(), int{column});
-  if (value == nullptr) return false;
-  const std::string_view tree = pg::call(nodeToString, static_cast<const void*>(value));
-  return tree.find("{NEXTVALUEEXPR ") != std::string_view::npos ||
-         tree.find(":funcid " + std::to_string(F_NEXTVAL) + " ") != std::string_view::npos;
 }
 
 std::optional<int64> shard_number(std::string_view name) {

@@ -36,8 +36,6 @@ bool is_name_of_new_shard(std::string_view name);
 bool is_being_remade(Oid table);
 // Its tables are to lie in one shard, as Citus sees to only for those that users make.
 bool is_distributed_schema(Oid schema);
-// Citus computes such a default before a row is sent, so shards lack it.
-bool has_default_from_sequence(Oid table, AttrNumber column);
 
 // A shard's number ends its name. None if no number does.
 std::optional<int64> shard_number(std::string_view name);

@@ -133,10 +133,8 @@ Oid create_target(const TargetName& name, Oid view, const pg::Options& options) 
     definitions.push_back(pg::sql_column_definition(column));
   }
   // With room on its page, an updated row needs no new index entries.
-  pg::execute_utility("CREATE TABLE " +
-                      pg::sql_identifier(pg::call(get_namespace_name, name.schema)) + "." +
-                      pg::sql_identifier(name.table) + " (" + pg::join(definitions, ", ") +
-                      ") WITH (fillfactor = 90)");
+  pg::execute_utility("CREATE TABLE " + pg::sql_name_in(name.schema, name.table) + " (" +
+                      pg::join(definitions, ", ") + ") WITH (fillfactor = 90)");
   return pg::call(get_relname_relid, name.table.c_str(), name.schema);
 }
 

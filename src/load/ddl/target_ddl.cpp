@@ -128,9 +128,8 @@ void follow_rename(const LoadDefinition& load, const std::string& name) {
   }
   alter_history(load, "RENAME TO " + pg::sql_identifier(history));
   rename_query_view(load.view, name);
-  const char* schema = pg::call(get_namespace_name, pg::call(get_rel_namespace, load.target));
   rename_jobs(pg::sql_name(load.target),
-              pg::sql_identifier(schema) + "." + pg::sql_identifier(name));
+              pg::sql_name_in(pg::call(get_rel_namespace, load.target), name));
 }
 
 void follow_move(const LoadDefinition& load, const std::string& schema) {

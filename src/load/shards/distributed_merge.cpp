@@ -55,9 +55,8 @@ Oid copy_beside(Oid target, Oid staging) {
   const Oid schema = pg::call(get_rel_namespace, target);
   const std::string name = pg::call(ChooseRelationName, pg::call(get_rel_name, target), nullptr,
                                     "staging", schema, false);
-  pg::execute_utility("CREATE UNLOGGED TABLE " +
-                      pg::sql_identifier(pg::call(get_namespace_name, schema)) + "." +
-                      pg::sql_identifier(name) + " (" + pg::join(definitions, ", ") + ")");
+  pg::execute_utility("CREATE UNLOGGED TABLE " + pg::sql_name_in(schema, name) + " (" +
+                      pg::join(definitions, ", ") + ")");
   const Oid copy = pg::call(get_relname_relid, name.c_str(), schema);
   citus::distribute(copy, routed.name, target);
   try {

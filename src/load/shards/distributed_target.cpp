@@ -5,19 +5,33 @@
 #include "merge/options/target_setup.hpp"
 #include "merge/write/guards.hpp"
 #include "pg/statement/statement.hpp"
+#include "reader/nodes.hpp"
 
 extern "C" {
+#include <rewrite/rewriteHandler.h>
+#include <utils/fmgroids.h>
 #include <utils/timestamp.h>
 }
 
 namespace incremental_load::load {
-
 namespace {
+
+// Citus computes such a default before a row is sent, so shards lack it.
+bool has_default_from_sequence(Oid table, AttrNumber column) {
+  const pg::OpenRelation relation(table, AccessShareLock);
+  bool found = false;
+  reader::walk(pg::call(build_column_default, relation.get(), int{column}), [&](Node* node, int) {
+    const auto* call = INCREMENTAL_LOAD_AS(FuncExpr, node);
+    found |= IsA(node, NextValueExpr) || (call != nullptr && call->funcid == F_NEXTVAL);
+    return true;
+  });
+  return found;
+}
 
 void require_defaults_on_shards(Oid target, const std::vector<std::string>& filled) {
   for (const pg::TableColumn& column : pg::columns_of(target)) {
     if (std::ranges::count(filled, column.name) > 0 ||
-        !citus::has_default_from_sequence(target, column.number))
+        !has_default_from_sequence(target, column.number))
       continue;
     throw pg::Error(
         ERRCODE_FEATURE_NOT_SUPPORTED,

@@ -44,8 +44,7 @@ std::string history_column(pg::TableColumn column) {
 Oid create_history(Oid target, const Mechanics& mechanics, const std::string& name) {
   pg::require_ownership(target);
   const Oid schema = pg::call(get_rel_namespace, target);
-  const std::string table = pg::sql_identifier(pg::call(get_namespace_name_or_temp, schema)) + "." +
-                            pg::sql_identifier(name);
+  const std::string table = pg::sql_name_in(schema, name);
   std::vector<std::string> columns;
   for (const pg::TableColumn& column : pg::columns_of(target))
     columns.push_back(history_column(column));

@@ -182,6 +182,10 @@ std::string sql_name(Oid relation) {
   return sql_identifier(schema) + "." + sql_identifier(name);
 }
 
+std::string sql_name_in(Oid schema, const std::string& name) {
+  return sql_identifier(call(get_namespace_name_or_temp, schema)) + "." + sql_identifier(name);
+}
+
 std::string display_name(Oid relation) {
   const auto [schema, name] = schema_and_name(relation);
   return schema + "." + name;

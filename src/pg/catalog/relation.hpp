@@ -72,6 +72,7 @@ void lock_for_loading(Oid table);
 
 // For SQL: schema-qualified and quoted.
 std::string sql_name(Oid relation);
+std::string sql_name_in(Oid schema, const std::string& name);
 // For messages: `schema.table`, unquoted.
 std::string display_name(Oid relation);
 std::string sql_identifier(const std::string& name);
