@@ -4,6 +4,14 @@
 # shellcheck source=scripts/lib/scenario.sh
 source "$(dirname "$0")/../../scripts/lib/scenario.sh" || exit
 
+version=$(sql "SELECT extversion FROM pg_extension WHERE extname = 'incremental_load'")
+sql <<SQL | grep -qxF "$version $version" || die "META.json is not that of version $version."
+\\set meta \`cat META.json\`
+SELECT concat_ws(' ', meta->>'version', meta#>>'{provides,incremental_load,version}') FROM CAST(:'meta' AS jsonb) meta
+SQL
+grep -qxF "version: $version" dbt/dbt_project.yml || die "dbt/dbt_project.yml lacks version $version."
+[[ $(head -n 1 debian/changelog) == *"($version)"* ]] || die "debian/changelog does not begin with $version."
+
 files_in() { find "$1" -type f -printf '%f\n' | LC_ALL=C sort; }
 
 staged="$SANDBOX/staged files"
