@@ -28,6 +28,7 @@ step write_b { BEGIN; INSERT INTO b VALUES (1, 1); }
 step write_a { INSERT INTO a VALUES (1, 2); }
 step write_d { BEGIN; INSERT INTO d VALUES (1); }
 step write_c { INSERT INTO c VALUES (1); }
+step has_written_c { }
 step commit { COMMIT; }
 
 session other
@@ -66,6 +67,6 @@ permutation toggle write_b run_all write_both(*) has_written commit rows
 # run_all has committed the triggers before it begins the full run.
 permutation write_both toggle close_gate run_all write_b write_a commit open_gate rows run rows
 # A lock of an earlier call cannot be given back, so the caller gets the error.
-permutation write_d create_c create_d write_c(create_d) roll_back commit
+permutation write_d create_c create_d write_c(create_d) has_written_c roll_back commit
 # The caller's lock_timeout holds.
 permutation write_d impatient create_both(*) patient commit
