@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# What an ordinary role stored under the real release 0.1.0 opens whole: in place, and from a dump.
+# What an ordinary role stored under the real release 0.1.0 opens whole: in place, from a dump, and
+# after pg_upgrade. UPGRADE_TO can name the pg_config of a newer server for that.
 
 # shellcheck source=scripts/lib/scenario.sh
 source "$(dirname "$0")/../../scripts/lib/scenario.sh" || exit
@@ -62,6 +63,8 @@ top_is_indexed="SELECT bool_and(relhasindex) FROM load_stage JOIN pg_class ON oi
                 WHERE target = 'top'::regclass"
 as_superuser expect "$top_is_indexed" f
 as_superuser pg_dump -Fc -f "$SANDBOX/dump"
+make_server_directory old
+as_superuser as_server_user pg_basebackup -D "$SANDBOX/old/data" -c fast --no-sync
 
 # A connection that outlives the update keeps the release's library.
 coproc OLD_SESSION { sql; }
@@ -128,3 +131,30 @@ expect "SELECT needs_full FROM advance_bookmark('by_hand')" t
 expect_loads_go_on
 expect "SELECT needs_full FROM advance_bookmark('by_hand')" f
 expect "$window" "added 104"
+
+sandbox_install_release
+server_stop main immediate
+server_configure old
+server_start old
+server_stop old
+old=$SANDBOX old_bin=$SANDBOX_BIN
+at_exit "rm -rf '$old'"
+export PG_CONFIG=${UPGRADE_TO:-$PG_CONFIG} MAKEFLAGS=
+make_quietly all
+sandbox_create
+sandbox_install_extension
+server_init_for_tests upgraded
+# Checksums are the default from 18 on, and both clusters must agree.
+checksums_of() { "$1/pg_controldata" "$2/data" | grep 'checksum version'; }
+[[ $(checksums_of "$old_bin" "$old/old") == "$(checksums_of "$SANDBOX_BIN" "$SANDBOX/upgraded")" ]] ||
+  as_server_user pg_checksums --disable --no-sync "$SANDBOX/upgraded/data" >/dev/null
+as_server_user env -C "$SANDBOX/upgraded" pg_upgrade --no-sync -U postgres -b "$old_bin" -B "$SANDBOX_BIN" \
+  -d "$old/old/data" -D "$SANDBOX/upgraded/data" >"$SANDBOX/upgrade.log" || die "$(cat "$SANDBOX/upgrade.log")"
+server_start upgraded
+export PGHOST=$SANDBOX/upgraded PGDATABASE=shop
+echo "pg_upgrade from $("$old_bin/postgres" --version) to $(sql "SHOW server_version")"
+expect_error "CALL run_all()" "ALTER EXTENSION incremental_load UPDATE"
+as_superuser sql "ALTER EXTENSION incremental_load UPDATE"
+list_stored | diff "$old/stored" -
+expect "SELECT needs_full FROM advance_bookmark('by_hand')" t
+expect_loads_go_on
