@@ -59,6 +59,9 @@ stored=$(sql "
         GROUP BY 1) t (name, columns)")
 list_stored() { sql <<<"$stored SELECT * FROM get_filter('item');" | sort; }
 list_stored >"$SANDBOX/stored"
+# Each version of the server prints a query in its own way.
+without_queries=${stored/ query,/}
+stored=$without_queries list_stored >"$SANDBOX/stored_without_queries"
 top_is_indexed="SELECT bool_and(relhasindex) FROM load_stage JOIN pg_class ON oid = stage
                 WHERE target = 'top'::regclass"
 as_superuser expect "$top_is_indexed" f
@@ -156,6 +159,6 @@ export PGHOST=$SANDBOX/upgraded PGDATABASE=shop
 echo "pg_upgrade from $("$old_bin/postgres" --version) to $(sql "SHOW server_version")"
 expect_error "CALL run_all()" "ALTER EXTENSION incremental_load UPDATE"
 as_superuser sql "ALTER EXTENSION incremental_load UPDATE"
-list_stored | diff "$old/stored" -
+stored=$without_queries list_stored | diff "$old/stored_without_queries" -
 expect "SELECT needs_full FROM advance_bookmark('by_hand')" t
 expect_loads_go_on
