@@ -25,6 +25,16 @@ SELECT sql FROM incremental_load.explain('named') WHERE source = 'customer'::reg
 SELECT DISTINCT advice FROM incremental_load.explain('named') WHERE advice IS NOT NULL \gexec
 SELECT count(advice) FROM incremental_load.explain('named');
 
+-- One index is advised for the lookups by id, and by site and id.
+CREATE TABLE visit AS SELECT n AS id, n % 7 AS site FROM generate_series(1, 50) n;
+SELECT keep('visit_amount', $$SELECT v.id, site, amount FROM visit v
+    LEFT JOIN (SELECT customer, sum(amount) AS amount FROM orders GROUP BY 1) o ON customer = v.id$$);
+SELECT DISTINCT advice FROM incremental_load.explain('visit_amount');
+SELECT DISTINCT advice FROM incremental_load.explain('visit_amount') WHERE advice IS NOT NULL \gexec
+SELECT count(advice) FROM incremental_load.explain('visit_amount');
+DELETE FROM kept WHERE target = 'visit_amount';
+DROP TABLE visit_amount;
+
 -- None of these changes anything, and a threshold does not stop them.
 UPDATE orders SET status = CASE status WHEN 'open' THEN 'paid' ELSE 'open' END, amount = amount + 1;
 SELECT * FROM incremental_load.drivers('open_order') ORDER BY 1, 2;

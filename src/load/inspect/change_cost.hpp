@@ -14,6 +14,7 @@ class ChangeCost {
   std::string what_is_read() const;
   // It is much more than the run writes, and grows with the table.
   bool is_high() const;
+  bool lacks_index() const { return index_.has_value(); }
   // For a high cost. Both are sentences.
   std::string cause() const;
   std::string remedy() const;

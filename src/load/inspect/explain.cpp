@@ -3,7 +3,7 @@
 #include "load/catalog/user_query.hpp"
 #include "load/inspect/change_cost.hpp"
 #include "load/inspect/cost_notices.hpp"
-#include "load/prepare/indexes.hpp"
+#include "load/inspect/index_advice.hpp"
 #include "load/prepare/rights.hpp"
 #include "load/range/refresh_range.hpp"
 #include "load/run/run_notes.hpp"
@@ -36,22 +36,6 @@ Texts actions(const plan::Effects& effects, const merge::Mechanics& mechanics) {
   if (effects.deletes && mechanics.on_missing != merge::OnMissing::kKeep)
     possible.emplace_back("delete");
   return possible;
-}
-
-// Stages get their own indexes, and views and foreign tables can have none.
-Texts missing_indexes(const PlannedLoad& load, const std::vector<plan::IndexNeed>& lookups) {
-  Texts commands;
-  for (const plan::IndexNeed& lookup : lookups) {
-    if (lookup.source ? !load.sources.tables.contains(lookup.source) : !load.has_target()) continue;
-    const Oid table =
-        lookup.source ? load.sources.tables.at(lookup.source).origin.relation : load.target();
-    const char kind = pg::call(get_rel_relkind, table);
-    if (kind == RELKIND_VIEW || kind == RELKIND_FOREIGN_TABLE) continue;
-    if (const std::optional<std::string> command = missing_index(table, lookup)) {
-      add_once(commands, *command + ";");
-    }
-  }
-  return commands;
 }
 
 const std::string kReadsEverything = ";\none changed row makes a run read everything";
@@ -147,7 +131,7 @@ void explain_tracked(const PlannedLoad& load, Oid source, std::vector<plan::Inde
   }
   if (path.why_compared()) advice.push_back(path.why_compared()->advice);
   const ChangeCost cost(load, path);
-  if (!path.is_full() && cost.is_high()) add_once(advice, cost.remedy());
+  if (!path.is_full() && cost.is_high() && !cost.lacks_index()) advice.push_back(cost.remedy());
   const Explanation common{.driver_columns = path.driver_columns(),
                            .method = name_of(path.method()),
                            .reason = reason_for(path, cost),
