@@ -180,6 +180,18 @@ SET ROLE regress_bind;
 SELECT step('of_theirs');
 SELECT state FROM incremental_load.loads WHERE target = 'of_theirs'::regclass;
 
+-- A wider type makes runs find the target's rows by other columns, and the index follows.
+CREATE TABLE article (id int PRIMARY KEY, name varchar(10), price numeric(6, 2));
+INSERT INTO article SELECT n, 'a' || n, n FROM generate_series(1, 100) n;
+CREATE TABLE purchase AS SELECT n AS id, (1 + n % 100)::numeric AS article FROM generate_series(1, 10000) n;
+CREATE INDEX ON purchase (article);
+ANALYZE purchase;
+SELECT make('bought', 'SELECT p.id, name, price FROM purchase p JOIN article a ON a.id = article', $$bind => 'name'$$);
+ALTER TABLE article ALTER name TYPE text;
+SELECT step('bought');
+UPDATE article SET name = 'new' WHERE id = 7;
+SELECT cheap_step('bought', 1000);
+
 RESET ROLE;
 SET client_min_messages = warning;
 DROP OWNED BY regress_bind, regress_loader, regress_intruder CASCADE;

@@ -9,6 +9,7 @@
 #include "load/catalog/target_columns.hpp"
 #include "load/catalog/user_query.hpp"
 #include "load/fresh/on_commit.hpp"
+#include "load/fresh/options.hpp"
 #include "load/inspect/cost_notices.hpp"
 #include "load/prepare/assumptions.hpp"
 #include "load/prepare/indexes.hpp"
@@ -230,6 +231,7 @@ merge::Result create_load(const NewLoad& request) {
     mention_frozen_adoption(*load);
     if (!request.populate) {
       capture::subscribe(definition.target, load->sources.interests);
+      note_tracking(definition);
       finish_target(*load, origin);
       set_up_shards(*load);
       return without_run(definition.target, started_at);

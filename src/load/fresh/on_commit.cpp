@@ -40,15 +40,43 @@ std::vector<Oid> source_tables_of(Oid target) {
   return tables;
 }
 
+std::vector<Oid> source_tables_of(const PlannedLoad& load) {
+  std::vector<Oid> tables;
+  for (const auto& [channel, columns] : load.sources.interests) tables.push_back(channel.table);
+  return tables;
+}
+
+std::vector<pg::Lock> locks_against_writers(const std::vector<Oid>& sources) {
+  std::vector<pg::Lock> locks;
+  for (const Oid source : sources) {
+    for (const Oid table : pg::with_descendants(source, NoLock))
+      locks.push_back(pg::Lock::on_table(table, ShareRowExclusiveLock));
+  }
+  return locks;
+}
+
 void lock_out_writers(const std::vector<Oid>& sources) {
-  pg::take_locks_yielding([&] {
-    std::vector<pg::Lock> locks;
-    for (const Oid source : sources) {
-      for (const Oid table : pg::with_descendants(source, NoLock))
-        locks.push_back(pg::Lock::on_table(table, ShareRowExclusiveLock));
-    }
-    return locks;
-  });
+  pg::take_locks_yielding([&] { return locks_against_writers(sources); });
+}
+
+// Those who would look for a deadlock with us must find that we have given up.
+int patience_ms() { return std::max(DeadlockTimeout / 2, 1); }
+
+// Tracking can begin only when no other writer of the sources is open. Two that commit together
+// would wait for each other, so one gives way, and the other's run takes in its writes.
+bool try_to_lock_out_writers(const std::set<Oid>& targets) {
+  std::vector<Oid> sources;
+  for (const Oid target : targets) {
+    const std::optional<LoadDefinition> load = find_definition(target);
+    if (!load || currency_of(*load, patience_ms()) != Currency::kBehind) continue;
+    pg::run_and_undo([&] {
+      const pg::SnapshotScope snapshot;
+      const OwnerScope as_owner(*load);
+      std::ranges::copy(source_tables_of(*cached_plan(*load, {})), std::back_inserter(sources));
+    });
+  }
+  std::ranges::sort(sources);
+  return pg::take_all_within(locks_against_writers(sources), patience_ms());
 }
 
 // The same in every backend.
@@ -84,7 +112,11 @@ class Committer {
                         "the sources of " + describe(target) + " keep changing at commit",
                         "Look for a trigger on a target that writes a source.");
       }
-      if (!is_due) {
+      if (postponed_.contains(target)) {
+        pg::warning(describe(target) + " was not run at commit, because other writers are open",
+                    "The last of them runs it, or call run_all.",
+                    "Its first run after a restore needs its sources to itself.");
+      } else if (!is_due) {
         run_if_outdated(target);
       } else if (const std::optional<pg::Error> error = try_to_run(target)) {
         throw pg::Error(*error);
@@ -103,6 +135,9 @@ class Committer {
     if (fresh_loads().on_commit.empty()) return;
     const std::set<Oid> loads = fresh_loads().on_commit;
     if (is_in_doubt && !std::exchange(has_doubted_, true)) doubtful_ = loads;
+    // The write may have been logged for another load of the same table.
+    if (runs_.empty() && check_function_bodies && !writes.channels.empty())
+      doubtful_.insert(fresh_loads().untracked.begin(), fresh_loads().untracked.end());
     for (const capture::Channel channel : writes.channels) {
       if (channel.kind != capture::ChannelKind::kSource) continue;
       for (const capture::SubscriberId each : capture::subscribers(channel)) {
@@ -126,6 +161,9 @@ class Committer {
           pg::Lock::on_table(table, AccessShareLock).take();
       }
     }
+    std::set<Oid> untracked = fresh_loads().untracked;
+    std::erase_if(untracked, [this](Oid each) { return !doubtful_.contains(each); });
+    if (!try_to_lock_out_writers(untracked)) postponed_ = std::move(untracked);
     check_constraints_at_once();
     // It may have been made so after its writes.
     XactReadOnly = false;
@@ -162,8 +200,11 @@ class Committer {
   static void run_if_outdated(Oid target) {
     const std::optional<LoadDefinition> load = find_definition(target);
     if (!load) return;
-    // Those who would look for a deadlock with us must find that we have given up.
-    const Currency currency = currency_of(*load, std::max(DeadlockTimeout / 2, 1));
+    const Currency currency = currency_of(*load, patience_ms());
+    if (currency == Currency::kBroken) {
+      pg::warning(describe(target) + " cannot run, so writes to its sources may fail at commit",
+                  "Call run to see why. Pausing the load lets the writes through.");
+    }
     if (currency == Currency::kLocked) {
       pg::warning(describe(target) + " was not run at commit, because one of its tables is locked",
                   "If this transaction has changed what its query means, call run.");
@@ -176,6 +217,7 @@ class Committer {
   // A command, or a write that was not logged, may have outdated them.
   std::set<Oid> doubtful_;
   bool has_doubted_ = false;
+  std::set<Oid> postponed_;
   std::vector<Oid> order_;
   std::map<Oid, int> runs_;
 };
@@ -234,9 +276,7 @@ void begin_freshness(const LoadDefinition& definition) {
   const PlannedLoad& load = *planned;
   if (const reader::Obstacle* why = load.obstacle()) refuse_on_commit(load, *why);
   require_writers_can_run(load);
-  std::vector<Oid> sources;
-  for (const auto& [channel, columns] : load.sources.interests) sources.push_back(channel.table);
-  lock_out_writers(sources);
+  lock_out_writers(source_tables_of(load));
   // Writers may have passed it by so far.
   given_loads.insert(definition.target);
 }

@@ -28,7 +28,7 @@ void forget_fresh_loads(Datum /*argument*/, Oid relation) noexcept {
 }
 
 void read_fresh_loads() {
-  known_loads = {.lagged = {}, .on_commit = {}, .generation = known_loads.generation + 1};
+  known_loads = {.generation = known_loads.generation + 1};
   // The extension may not be updated yet.
   if (!OidIsValid(pg::find_own_relation(kFreshTable))) return;
   const pg::MemoryScope memory;
@@ -37,6 +37,17 @@ void read_fresh_loads() {
     if (!pg::relation_exists(target)) return;
     if (DatumGetBool(row.get("is_lagged"))) known_loads.lagged.insert(target);
     if (DatumGetBool(row.get("on_commit"))) known_loads.on_commit.insert(target);
+  });
+  for (const Oid target : known_loads.on_commit) {
+    if (capture::subscribed_channels(target).empty()) known_loads.untracked.insert(target);
+  }
+}
+
+void outdate_fresh_loads() {
+  const Oid definitions = pg::find_own_relation("load_definition");
+  pg::call([definitions] {
+    CacheInvalidateRelcacheByRelid(definitions);
+    CommandCounterIncrement();
   });
 }
 
@@ -61,8 +72,11 @@ bool has_on_commit(const LoadDefinition& definition) {
 }
 
 bool awaits_first_load(Oid target) {
-  // A restore leaves neither.
-  return !capture::earliest_position(target) && !capture::subscribed_channels(target).empty();
+  if (capture::earliest_position(target)) return false;
+  // A restore leaves no channel, and a run watches the target even if it is then postponed.
+  const std::vector<capture::Channel> channels = capture::subscribed_channels(target);
+  return !channels.empty() &&
+         std::ranges::count(channels, capture::ChannelKind::kTarget, &capture::Channel::kind) == 0;
 }
 
 const FreshLoads& fresh_loads() {
@@ -93,12 +107,12 @@ void note_definition(Oid target, const LoadDefinition* definition) {
   } else {
     table.remove_all(search);
   }
-  const Oid definitions = pg::find_own_relation("load_definition");
-  pg::call([definitions] {
-    CacheInvalidateRelcacheByRelid(definitions);
-    CommandCounterIncrement();
-  });
+  outdate_fresh_loads();
   capture::note_unlogged_change();
+}
+
+void note_tracking(const LoadDefinition& definition) {
+  if (has_on_commit(definition)) outdate_fresh_loads();
 }
 
 }  // namespace incremental_load::load

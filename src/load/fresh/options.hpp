@@ -14,8 +14,10 @@ bool awaits_first_load(Oid target);
 
 // Paused loads are left out.
 struct FreshLoads {
-  std::set<Oid> lagged;
-  std::set<Oid> on_commit;
+  std::set<Oid> lagged = {};
+  std::set<Oid> on_commit = {};
+  // Those of `on_commit` that no write is logged for, as after a restore.
+  std::set<Oid> untracked = {};
   // Differs after a definition has changed, also that of another load.
   uint64 generation = 0;
 };
@@ -25,5 +27,7 @@ const FreshLoads& fresh_loads();
 
 // For each definition that is stored, or with null for each that is removed.
 void note_definition(Oid target, const LoadDefinition* definition);
+// For a load that has subscribed to its sources for the first time.
+void note_tracking(const LoadDefinition& definition);
 
 }  // namespace incremental_load::load

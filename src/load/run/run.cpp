@@ -6,6 +6,8 @@
 #include "load/catalog/stage_tables.hpp"
 #include "load/catalog/user_query.hpp"
 #include "load/fresh/on_commit.hpp"
+#include "load/fresh/options.hpp"
+#include "load/prepare/indexes.hpp"
 #include "load/prepare/rights.hpp"
 #include "load/range/refresh_range.hpp"
 #include "load/run/refresh_parts.hpp"
@@ -102,6 +104,7 @@ Run::Run(const LoadDefinition& definition, RunOptions options)
   if (state_.keys_held_before || !IsolationUsesXactSnapshot() ||
       !capture::anything_ended_since_snapshot())
     state_.notes.proven_keys = keys;
+  if (!bookmark_) note_tracking(definition);
   warn_of_swapped_sources(load_->definition, load_->relations);
   if (load_->frozen && !options_.thaw && !is_first_load()) state_.frozen = &*load_->frozen;
 }
@@ -109,8 +112,11 @@ Run::Run(const LoadDefinition& definition, RunOptions options)
 // Nothing else tells it from the first run after a restore, when the sources may have lost rows.
 bool Run::is_first_load() const {
   if (last_notes_.frontier) return last_notes_.frontier->is_first_load;
-  return !bookmark_ &&
-         pg::execute({"SELECT FROM " + pg::sql_name(load_->target()) + " LIMIT 1"}) == 0;
+  return !bookmark_ && target_is_empty();
+}
+
+bool Run::target_is_empty() const {
+  return pg::execute({"SELECT FROM " + pg::sql_name(load_->target()) + " LIMIT 1"}) == 0;
 }
 
 std::shared_ptr<const PlannedLoad> Run::plan(const LoadDefinition& definition) const {
@@ -173,6 +179,7 @@ void Run::refresh_here() {
     require_populated(*load_);
     // A kept plan may hold the result of such a function as a constant.
     if (load_->survey.immutable_functions_read) pg::call(ResetPlanCache);
+    if (reason) index_target_for_new_plan();
     pg::ReadMeter meter(tables_in_use());
     if (is_by_range) {
       drop_stages_except(load_->target(), {});
@@ -190,6 +197,13 @@ void Run::refresh_here() {
     if (const std::optional<int64> rows = meter.rows())
       state_.result.rows_read = *rows + state_.rows_read_by_shards;
   }
+}
+
+// After a view or a column's type has changed, runs may look rows up by other columns.
+void Run::index_target_for_new_plan() const {
+  if (!bookmark_ || options_.is_rehearsal || load_->definition.is_shard_load()) return;
+  if (bookmark_->spoiled || capture::first_change(bookmark_->facts, load_->facts))
+    index_target(*load_);
 }
 
 bool Run::hinders_writers() const {
@@ -317,7 +331,19 @@ void Run::warn_of_stale_rows() const {
               "Since the last run, " + *change + ".");
 }
 
+// A new database often gets its loads first, and its history afterwards.
+void Run::mention_empty_first_load() const {
+  const bool was_first = load_->frozen && state_.frozen == nullptr && !options_.thaw &&
+                         options_.rows_to_thaw == nullptr && !state_.notes.frontier;
+  if (!was_first || load_->definition.is_shard_load() || !target_is_empty()) return;
+  pg::notice(
+      "the first load of " + pg::quoted(pg::display_name(load_->target())) + " found no rows",
+      "If old rows are still to come, run it with thaw => true once they are there.",
+      "From now on, no row is inserted that meets frozen_where.");
+}
+
 merge::Result Run::finish() {
+  mention_empty_first_load();
   if (options_.target_is_new && load_->is_tracked()) created_.push_back(load_->target());
   for (const Oid table : created_) window_.include(watch(*load_, table));
   if (!options_.notes_idle_time) window_.leave_idle_time_unnoted();

@@ -45,7 +45,9 @@ class Run {
   capture::Interests find_watched();
   std::set<Oid> tables_in_use() const;
   bool is_first_load() const;
+  bool target_is_empty() const;
   bool has_work() const;
+  void index_target_for_new_plan() const;
   void refresh_here();
   void follow_changes();
   void begin_filling(const std::string& reason);
@@ -53,6 +55,7 @@ class Run {
   std::optional<pg::Error> attempt(const std::function<void()>& work);
   void recompute(const std::string& reason);
   void warn_of_stale_rows() const;
+  void mention_empty_first_load() const;
 
   RunOptions options_;
   SingleEntry entry_;
