@@ -118,6 +118,34 @@ SELECT incremental_load.alter_load('daily', frozen_where => 'daily.day < current
 ALTER TABLE daily RENAME TO by_day;
 SELECT state, frozen_where FROM incremental_load.loads WHERE target = 'by_day'::regclass;
 
+-- A deployment does not lose frozen rows by renaming the column that freezes them.
+CREATE TABLE visit AS SELECT current_date - n AS at, site, 1 AS n
+FROM generate_series(0, 59) n, generate_series(1, 2) site;
+CREATE FUNCTION deploy(query text, frozen_where text) RETURNS text LANGUAGE sql AS $$
+    SELECT format('+%s ~%s -%s', inserted, updated, deleted)
+    FROM incremental_load.create_load('visits', query, frozen_where => frozen_where, replace => true) $$;
+SELECT deploy('SELECT at, site, sum(n) FROM visit GROUP BY 1, 2', 'at < current_date - 7');
+DELETE FROM visit WHERE at < current_date - 30;
+SELECT deploy('SELECT at AS day, site, sum(n) FROM visit GROUP BY 1, 2', 'day < current_date - 7');
+SELECT deploy('SELECT at, site, sum(n), at AS day FROM visit GROUP BY 1, 2', 'day < current_date - 7');
+ALTER TABLE visits RENAME COLUMN at TO day;
+SELECT deploy('SELECT at AS day, site, sum(n) FROM visit GROUP BY 1, 2', 'day < current_date - 7');
+-- It says what a new column or key means for them, and when they thaw.
+SELECT deploy('SELECT at AS day, sum(n), count(*) FROM visit GROUP BY 1', 'day < current_date - 7');
+SELECT count(*), count(count) FROM visits;
+SELECT deploy('SELECT at AS day, sum(n), count(*) FROM visit GROUP BY 1', 'day < current_date - 6');
+SELECT deploy('SELECT at AS day, sum(n), count(*) FROM visit GROUP BY 1', NULL);
+SELECT count(*), count(count) FROM visits;
+-- Rows that are replaced would stay out too, though none was frozen before.
+SELECT deploy('SELECT at, sum(n), count(*) FROM visit GROUP BY 1', 'at < current_date - 7');
+SELECT deploy('SELECT at, sum(n), count(*) FROM visit GROUP BY 1', NULL);
+
+-- A first load that finds nothing says how to take in a history that comes later.
+CREATE TABLE late (day date PRIMARY KEY);
+SELECT inserted FROM incremental_load.create_load('of_late', 'TABLE late', frozen_where => 'day < current_date - 7');
+INSERT INTO late SELECT current_date - n FROM generate_series(0, 30) n;
+SELECT outcome('of_late'), outcome('of_late', 'thaw => true');
+
 RESET ROLE;
 SET client_min_messages = warning;
 DROP OWNED BY regress_frozen CASCADE;

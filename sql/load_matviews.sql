@@ -36,6 +36,7 @@ WHERE oid IN ('total'::regclass, 'ranking'::regclass, 'stays'::regclass);
 -- An error, also one at the top of the stack, changes nothing.
 SELECT target FROM incremental_load.convert_matview('large');
 SELECT target FROM incremental_load.convert_matview('ranking', key => '{nothing}');
+SELECT target FROM incremental_load.convert_matview('ranking', history => 'scd2');
 SET ROLE regress_viewer;
 SELECT target FROM incremental_load.convert_matview('total');
 CREATE MATERIALIZED VIEW theirs AS SELECT count(*) FROM total;

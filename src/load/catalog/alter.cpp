@@ -4,6 +4,7 @@
 #include "citus/commands.hpp"
 #include "load/catalog/binding.hpp"
 #include "load/catalog/create.hpp"
+#include "load/catalog/stored_rows.hpp"
 #include "load/catalog/target_columns.hpp"
 #include "load/catalog/user_query.hpp"
 #include "load/fresh/on_commit.hpp"
@@ -12,11 +13,9 @@
 #include "load/prepare/rights.hpp"
 #include "load/range/blind_spots.hpp"
 #include "load/range/last_read.hpp"
-#include "pg/statement/statement.hpp"
 
 extern "C" {
 #include <catalog/dependency.h>
-#include <utils/timestamp.h>
 }
 
 namespace incremental_load::load {
@@ -106,63 +105,6 @@ bool change_query(const LoadDefinition& old, LoadDefinition& next, const Alterat
                pg::relation_owner(old.target));
   }
   return !is_same;
-}
-
-// Told apart in any other way, earlier versions are duplicates, which the next run would delete.
-void require_no_stranded_versions(const LoadDefinition& old, const LoadDefinition& next) {
-  const std::vector<pg::TableColumn> columns = merge::version_columns(old.options);
-  if (columns.empty() || std::ranges::equal(columns, merge::version_columns(next.options), {},
-                                            &pg::TableColumn::name, &pg::TableColumn::name)) {
-    return;
-  }
-  const std::string earlier =
-      " FROM " + pg::sql_name(old.target) + " WHERE NOT (" +
-      merge::resolve_mechanics(old.options, old.target, pg::columns_of(old.view), {})
-          .current_rows_predicate() +
-      ")";
-  const pg::SnapshotScope snapshot;
-  if (pg::execute({"SELECT" + earlier + " LIMIT 1"}) == 0) return;
-  throw pg::Error(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-                  "cannot change how " + describe(old.target) +
-                      " keeps history, because it holds earlier versions",
-                  "Copy those that you want to keep, and then run: DELETE" + earlier + ";");
-}
-
-// Under another open_end, the rows that are current would be taken for closed.
-void move_open_end(const LoadDefinition& old, const PlannedLoad& load) {
-  const merge::Mechanics& mechanics = load.mechanics;
-  const auto open_end = [](const LoadDefinition& definition) {
-    const auto* given = pg::find_option<std::string>(definition.options, "open_end");
-    return given != nullptr ? std::optional(*given) : std::nullopt;
-  };
-  const std::string& name = mechanics.managed.valid_to;
-  if (name.empty() || open_end(old) == open_end(load.definition)) return;
-  mechanics.periods.require_before_open_end(GetCurrentTimestamp());
-  const std::string column = pg::sql_identifier(name);
-  const merge::Periods before = mechanics.periods.with_open_end(open_end(old));
-  const std::string after = mechanics.periods.sql_open_end();
-  const pg::SnapshotScope snapshot;
-  const uint64 rows = pg::execute({"UPDATE " + pg::sql_name(old.target) + " SET " + column + " = " +
-                                   after + " WHERE " + before.sql_is_current(column) + " AND " +
-                                   column + " IS DISTINCT FROM " + after});
-  if (rows == 0) return;
-  pg::notice("set " + pg::quoted(name) + " to " + open_end(load.definition).value_or("NULL") +
-             " in the current rows of " + describe(old.target));
-}
-
-void mention_unfilled_columns(const std::vector<pg::TableColumn>& stored_before,
-                              const PlannedLoad& load) {
-  const merge::Mechanics& mechanics = load.mechanics;
-  if (mechanics.version_column.empty() && mechanics.on_change == merge::OnChange::kUpdate) return;
-  for (const std::string& name : load.target_names) {
-    if (pg::find_column(stored_before, name) != nullptr) continue;
-    pg::notice("new column " + pg::quoted(name) + " stays NULL in the stored rows of " +
-                   describe(load.target()),
-               "To fill it, reset that option for one run.",
-               mechanics.version_column.empty()
-                   ? "Under on_change => 'keep' no row is updated."
-                   : "Under version_column only a higher version updates a row.");
-  }
 }
 
 // What a unique index on the key covers. Empty for a bag.
@@ -264,7 +206,7 @@ void change_definition(const LoadDefinition& stored, const Alteration& request) 
   const bool has_new_rows = mention_new_settings(old, next) || has_new_query;
   if (!has_new_rows && options_for_rows(old) == options_for_rows(next)) return;
   mention_costs(*load);
-  mention_unfilled_columns(stored_before, *load);
+  review_stored_rows(old, stored_before, *load);
   if (has_new_rows || range_columns(old) != range_columns(next)) {
     forget_range_read(old.target);
     mention_blind_spots(*load);

@@ -54,6 +54,18 @@ void require_convertible(Oid view, bool is_upstream) {
   }
 }
 
+// No column can be added to it while it is a materialized view.
+void require_managed_columns(Oid view, const pg::Options& options) {
+  const std::vector<pg::TableColumn> columns = pg::columns_of(view);
+  for (const pg::TableColumn& managed : merge::managed_columns(options)) {
+    if (pg::find_column(columns, managed.name) != nullptr) continue;
+    throw pg::Error(ERRCODE_UNDEFINED_COLUMN,
+                    "these options need the column " + pg::quoted(managed.name) + " in " +
+                        pg::quoted(pg::display_name(view)),
+                    "Convert it without them, add the column, and then give them to alter_load.");
+  }
+}
+
 void turn_into_table(Oid view) {
   {
     const pg::OpenRelation relation(view, AccessExclusiveLock);
@@ -97,6 +109,7 @@ merge::Result convert(Oid view, pg::Options options) {
 std::vector<merge::Result> convert_matview(Oid view, bool with_upstream,
                                            const pg::Options& options) {
   require_convertible(view, false);
+  require_managed_columns(view, options);
   std::vector<Oid> order;
   std::set<Oid> seen;
   add_upstream_first(view, seen, order);

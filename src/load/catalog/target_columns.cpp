@@ -142,7 +142,7 @@ void fit_target_to_query(const LoadDefinition& old, LoadDefinition& next) {
   for (const pg::TableColumn& column : before) {
     if (pg::find_column(after, column.name) != nullptr) continue;
     pg::notice(describe(old.target) + " no longer fills column " + pg::quoted(column.name),
-               "It keeps its values until you drop it.");
+               "Rows that stay keep their values in it until you drop it.");
   }
 }
 

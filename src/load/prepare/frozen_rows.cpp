@@ -151,9 +151,9 @@ std::optional<FrozenRows::Below> lower_part(const PlannedLoad& load, Node* condi
 }  // namespace
 
 plan::Expr FrozenRows::is_live(const PlannedLoad& load, const plan::Columns& columns) const {
-  std::vector<plan::Expr::Piece> pieces = {"(SELECT " + on_key.value().sql + " FROM (SELECT "};
-  for (const size_t position : on_key->positions) {
-    if (position != *on_key->positions.begin()) pieces.emplace_back(", ");
+  std::vector<plan::Expr::Piece> pieces = {"(SELECT " + sql + " FROM (SELECT "};
+  for (const size_t position : positions) {
+    if (position != *positions.begin()) pieces.emplace_back(", ");
     pieces.emplace_back(columns[position]);
     pieces.emplace_back(" AS " + pg::sql_identifier(load.target_names[position]));
   }
@@ -180,14 +180,13 @@ std::optional<FrozenRows> resolve_frozen_rows(const PlannedLoad& load, reader::T
   });
   FrozenRows frozen{
       pg::call(nodeToString, static_cast<const void*>(condition)),
-      {"frozen", pg::digest(fingerprint.finish()), "a function in frozen_where has changed"}};
-
-  FrozenRows::OnKey on_key{deparsed(condition, load.target()), {}};
-  for (const auto& [number, position] : positions) on_key.positions.insert(position);
+      {"frozen", pg::digest(fingerprint.finish()), "a function in frozen_where has changed"},
+      deparsed(condition, load.target())};
+  for (const auto& [number, position] : positions) frozen.positions.insert(position);
   // The text of some other operators does not say which they are.
   if (is_all_built_in && !positions.empty() &&
-      std::ranges::all_of(on_key.positions, std::bind_front(finds_rows_as_is, std::cref(load)))) {
-    frozen.on_key = std::move(on_key);
+      std::ranges::all_of(frozen.positions, std::bind_front(finds_rows_as_is, std::cref(load)))) {
+    frozen.is_on_key = true;
     frozen.below = lower_part(load, condition, positions);
   }
   return frozen;
@@ -203,6 +202,11 @@ void note_frozen_owners(LoadDefinition& load) {
 bool lacks_frozen_condition(const LoadDefinition& load) {
   return load.options.contains(kFrozenWhere) &&
          pg::try_subtransaction([&] { analyse_condition(load); });
+}
+
+std::string sql_is_frozen(const LoadDefinition& load) {
+  if (!load.options.contains(kFrozenWhere) || lacks_frozen_condition(load)) return "false";
+  return deparsed(analyse_condition(load)->jointree->quals, load.target);
 }
 
 std::string frozen_where_for_any_name(const LoadDefinition& load) {

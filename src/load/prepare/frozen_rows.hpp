@@ -18,14 +18,12 @@ struct FrozenRows {
   std::string condition;
   // Differs if the condition means something else.
   capture::Fact fact;
-
-  // If the condition reads only columns that find a row: its SQL over a relation of those columns,
-  // and their positions in the query.
-  struct OnKey {
-    std::string sql;
-    std::set<size_t> positions;
-  };
-  std::optional<OnKey> on_key = {};
+  // Over the target's unqualified columns.
+  std::string sql;
+  // Of the columns that it reads, in the query.
+  std::set<size_t> positions = {};
+  // Those are all columns that find a row.
+  bool is_on_key = false;
 
   // If all rows are frozen in which one of those columns lies below a value: SQL for that value.
   struct Below {
@@ -34,7 +32,7 @@ struct FrozenRows {
   };
   std::optional<Below> below = {};
 
-  // Holds for the query's rows that are not frozen. Only with `on_key`.
+  // Holds for the query's rows that are not frozen. Only if `is_on_key`.
   plan::Expr is_live(const PlannedLoad& load, const plan::Columns& columns) const;
 };
 
@@ -47,6 +45,8 @@ std::optional<FrozenRows> resolve_frozen_rows(const PlannedLoad& load, reader::T
 void note_frozen_owners(LoadDefinition& load);
 // It has one, which no longer resolves.
 bool lacks_frozen_condition(const LoadDefinition& load);
+// Over the target's unqualified columns. "false" if it has none that resolves.
+std::string sql_is_frozen(const LoadDefinition& load);
 // The option as it must read if the target is to be renamed.
 std::string frozen_where_for_any_name(const LoadDefinition& load);
 // The same after a column of the target has been renamed.

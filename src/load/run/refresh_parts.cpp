@@ -203,7 +203,7 @@ void refresh_part(RunState& run, const plan::Part& part, ExecutingEvaluator& eva
   const auto& lost = std::get<LostRanges>(unlogged);
   if (further->empty() && lost.slices.empty() && !evaluator.is_changed(part.query.op)) return;
   const int64 statements = evaluator.statements();
-  if (!part.stage && run.frozen != nullptr && run.frozen->on_key) {
+  if (!part.stage && run.frozen != nullptr && run.frozen->is_on_key) {
     PartRefresher(run, evaluator, without_frozen_rows(run, part))
         .refresh(std::move(*further), lost);
   } else {
