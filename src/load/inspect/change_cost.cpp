@@ -53,7 +53,7 @@ std::string ChangeCost::what_is_read() const {
   std::string text = [this]() -> std::string {
     switch (extent_.kind) {
       case ExtentKind::kOneRow:
-        return "itself";
+        return "only that row";
       case ExtentKind::kNeighbours:
         return "its neighbours";
       case ExtentKind::kPartners:
