@@ -134,6 +134,15 @@ sanitizer_environment() {
   echo "UBSAN_OPTIONS=print_stacktrace=1:abort_on_error=1"
 }
 
+# upgrade_cluster OLD_BIN OLD_DATA NAME: pg_upgrade into that stopped server.
+upgrade_cluster() {
+  local environment
+  mapfile -t environment < <(sanitizer_environment)
+  as_server_user env -C "$SANDBOX/$3" "${environment[@]}" pg_upgrade --no-sync -U postgres \
+    -b "$1" -B "$SANDBOX_BIN" -d "$2" -D "$SANDBOX/$3/data" >"$SANDBOX/upgrade.log" ||
+    die "$(tail -n 15 "$SANDBOX/upgrade.log" "$SANDBOX/$3"/data/pg_upgrade_output.d/*/log/*dump*.log)"
+}
+
 server_start() {
   local environment
   mapfile -t environment < <(sanitizer_environment)

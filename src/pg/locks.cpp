@@ -51,18 +51,6 @@ bool holds(const Lock& lock) {
   return held;
 }
 
-int milliseconds_since(TimestampTz then) {
-  return static_cast<int>(TimestampDifferenceMilliseconds(then, GetCurrentTimestamp()));
-}
-
-// For one of several locks that share a limit of time.
-void take_by(const Lock& lock, TimestampTz begun_at, int milliseconds) {
-  SettingsScope settings;
-  settings.set("lock_timeout",
-               std::to_string(std::max(milliseconds - milliseconds_since(begun_at), 1)));
-  lock.take();
-}
-
 class YieldingLocker {
  public:
   explicit YieldingLocker(const std::function<std::vector<Lock>()>& needed) : needed_(needed) {}
@@ -95,12 +83,15 @@ class YieldingLocker {
   }
 
   void take_the_rest(int patience) {
+    SettingsScope settings;
     const TimestampTz begun_at = GetCurrentTimestamp();
     for (int round = 0; round < 2; ++round) {
       for (const Lock& lock : needed_()) {
         if (lock.take_if_free()) continue;
+        settings.set("lock_timeout",
+                     std::to_string(std::max(patience - milliseconds_since(begun_at), 1)));
         obstacle_ = lock;
-        take_by(lock, begun_at, patience);
+        lock.take();
       }
     }
   }
@@ -124,6 +115,10 @@ class YieldingLocker {
     if (left > 0) return std::min(left, milliseconds);
     throw Error(ERRCODE_LOCK_NOT_AVAILABLE, "canceling statement due to lock timeout",
                 "Try again when the transactions that write the tables have ended.");
+  }
+
+  static int milliseconds_since(TimestampTz then) {
+    return static_cast<int>(TimestampDifferenceMilliseconds(then, GetCurrentTimestamp()));
   }
 
   const std::function<std::vector<Lock>()>& needed_;
@@ -154,23 +149,16 @@ void Lock::take() const { acquire(*this, true); }
 bool Lock::take_if_free() const { return acquire(*this, false); }
 
 bool Lock::take_within(int milliseconds) const {
-  return take_if_free() || take_all_within({*this}, milliseconds);
-}
-
-void Lock::release() const { call(LockRelease, &tag, mode, false); }
-
-bool take_all_within(const std::vector<Lock>& locks, int milliseconds) {
-  if (locks.empty()) return true;
-  const TimestampTz begun_at = GetCurrentTimestamp();
+  if (take_if_free()) return true;
   try {
-    return Wait::kEnded == wait_at_most(milliseconds, [&] {
-             for (const Lock& lock : locks) take_by(lock, begun_at, milliseconds);
-           });
+    return wait_at_most(milliseconds, [this] { take(); }) == Wait::kEnded;
   } catch (const Error& error) {
     if (error.sqlstate() != ERRCODE_T_R_DEADLOCK_DETECTED) throw;
     return false;
   }
 }
+
+void Lock::release() const { call(LockRelease, &tag, mode, false); }
 
 void take_locks_yielding(const std::function<std::vector<Lock>()>& needed) {
   YieldingLocker(needed).take_all();

@@ -23,9 +23,6 @@ struct Lock {
   void release() const;
 };
 
-// As Lock::take_within, for all of them or none.
-[[nodiscard]] bool take_all_within(const std::vector<Lock>& locks, int milliseconds);
-
 // Takes all the locks that `needed` lists, so that no other transaction becomes a deadlock's victim
 // and none queues behind us while we wait for a long one. Where a deadlock cannot be avoided, we
 // get the error. `needed` is asked again under its locks, and may then list more.

@@ -199,6 +199,7 @@ void Player::learn_spellings() {
 Bag Player::plain_rows() {
   try {
     const Result result = connection_.execute(kQueryTimeout + query_);
+    connection_.execute(kLoadTimeout);
     if (result.rows() > kMostRows) throw Stop(Verdict::kSkipped, "the query has too many rows");
     return bag_of(result, respelling_);
   } catch (const support::SqlError& error) {

@@ -68,8 +68,6 @@ server_stop standby
 # The triggers are made anew, which costs one full run.
 server_stop main
 server_init_for_tests upgraded
-as_server_user env -C "$SANDBOX/upgraded" pg_upgrade --no-sync -U postgres -b "$SANDBOX_BIN" \
-  -B "$SANDBOX_BIN" -d "$SANDBOX/main/data" -D "$SANDBOX/upgraded/data" >"$SANDBOX/upgrade.log" ||
-  die "$(cat "$SANDBOX/upgrade.log")"
+upgrade_cluster "$SANDBOX_BIN" "$SANDBOX/main/data" upgraded
 server_start upgraded
 on upgraded expect_loads_go_on full

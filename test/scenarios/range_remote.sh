@@ -116,6 +116,7 @@ check_loads "table_name 'event'"
 
 server=mariadb
 require_extension mysql_fdw
+[[ -z ${SANITIZE:-} ]] || skip "mysql_fdw loads its client library in a way that the sanitizer refuses"
 # Below the ports that the kernel hands out. If it is taken, MariaDB does not start.
 port=$((20000 + RANDOM % 12000))
 mariadb_return

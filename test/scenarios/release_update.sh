@@ -151,9 +151,7 @@ server_init_for_tests upgraded
 checksums_of() { "$1/pg_controldata" "$2/data" | grep 'checksum version'; }
 [[ $(checksums_of "$old_bin" "$old/old") == "$(checksums_of "$SANDBOX_BIN" "$SANDBOX/upgraded")" ]] ||
   as_server_user pg_checksums --disable --no-sync "$SANDBOX/upgraded/data" >/dev/null
-as_server_user env -C "$SANDBOX/upgraded" pg_upgrade --no-sync -U postgres -b "$old_bin" -B "$SANDBOX_BIN" \
-  -d "$old/old/data" -D "$SANDBOX/upgraded/data" >"$SANDBOX/upgrade.log" ||
-  die "$(tail -n 15 "$SANDBOX/upgrade.log" "$SANDBOX"/upgraded/data/pg_upgrade_output.d/*/log/*dump*.log)"
+upgrade_cluster "$old_bin" "$old/old/data" upgraded
 server_start upgraded
 export PGHOST=$SANDBOX/upgraded PGDATABASE=shop
 echo "pg_upgrade from $("$old_bin/postgres" --version) to $(sql "SHOW server_version")"
