@@ -31,6 +31,16 @@ SELECT cost_of('SELECT id, random() FROM event');
 -- No index is advised that could not be built: the first depends on the zone, the second would fail.
 SELECT cost_of('SELECT extract(dow FROM at), array_agg(n) FROM event GROUP BY 1');
 SELECT cost_of($$SELECT word::int, array_agg(n) FROM event WHERE word <> 'none' GROUP BY 1$$);
+-- Other keys narrow a bucket only if its index has them.
+CREATE INDEX by_time ON event (at);
+SELECT cost_of($$SELECT date_trunc('month', at), extract(dow FROM at), array_agg(n) FROM event GROUP BY 1, 2$$);
+SELECT cost_of($$SELECT date_trunc('month', at), n, array_agg(id) FROM event GROUP BY 1, 2$$);
+DROP INDEX by_time;
+-- No index is advised twice.
+CREATE TABLE login (id int PRIMARY KEY, account int NOT NULL, at timestamptz NOT NULL);
+SELECT DISTINCT advice FROM incremental_load.explain_query($$SELECT id FROM event e
+    WHERE NOT EXISTS (SELECT FROM login WHERE account = e.id AND at > now() - interval '90 days')$$)
+WHERE source = 'login'::regclass;
 
 -- It creates nothing, holds no lock, and needs no more rights than the query.
 BEGIN READ ONLY;

@@ -89,6 +89,11 @@ ALTER TABLE typed ALTER n TYPE bigint;
 SELECT step('renamed'), types_of('renamed');
 ALTER TABLE typed ALTER x TYPE numeric, DROP day CASCADE, ALTER id TYPE bigint;
 
+-- A column that has room for the new values, but would compare them in another way, is mentioned.
+CREATE TABLE coded (code text PRIMARY KEY);
+SELECT make('codes', 'TABLE coded');
+ALTER TABLE coded ALTER code TYPE char(4);
+
 RESET ROLE;
 SET client_min_messages = warning;
 DROP OWNED BY regress_retype, regress_reader CASCADE;

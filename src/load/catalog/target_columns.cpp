@@ -1,5 +1,6 @@
 #include "load/catalog/target_columns.hpp"
 
+#include "load/prepare/stored_values.hpp"
 #include "pg/statement/statement.hpp"
 
 extern "C" {
@@ -82,6 +83,19 @@ void fit_column(const LoadDefinition& load, const pg::TableColumn& stored,
       "Cast it in the query, or first run: " + command + " USING " + name + "::" + type + ";");
 }
 
+// The values fit, but as from citext to text, they no longer compare as the query's do.
+void mention_conversion(const LoadDefinition& load, const pg::TableColumn& stored,
+                        const pg::TableColumn& given) {
+  if (keeps_values(given, stored)) return;
+  const std::string type = pg::sql_type(given.type, given.typmod);
+  if (type == pg::sql_type(stored.type, stored.typmod)) return;
+  pg::notice("column " + pg::quoted(stored.name) + " of " + describe(load.target) +
+                 " keeps its type, though the query now gives " + type,
+             "ALTER TABLE " + pg::sql_name(load.target) + " ALTER COLUMN " +
+                 pg::sql_identifier(stored.name) + " TYPE " + type + ";",
+             "Runs cannot find rows by that column any more, and may read much more.");
+}
+
 }  // namespace
 
 bool has_room_for(const pg::TableColumn& stored, const pg::TableColumn& given) {
@@ -130,7 +144,11 @@ void fit_target_to_query(const LoadDefinition& old, LoadDefinition& next) {
       made.push_back(column.name);
       continue;
     }
-    if (former == nullptr || has_room_for(*existing, column)) continue;
+    if (former == nullptr) continue;
+    if (has_room_for(*existing, column)) {
+      if (keeps_values(*former, *existing)) mention_conversion(old, *existing, column);
+      continue;
+    }
     const bool is_made = std::ranges::count(made, existing->name) > 0;
     // A column that took the old query's values as they were must not round the new one's.
     if (takes_as_is(*existing, *former) ? !takes_as_is(*existing, column)

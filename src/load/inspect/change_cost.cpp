@@ -43,10 +43,11 @@ void ChangeCost::consider(const PlannedLoad& load, const plan::IndexNeed& lookup
     return std::tuple(costs_much(each, is_unindexed), each.rows > plan::kLongGroup ? each.rows : 0,
                       each.kind);
   };
-  if (weight(extent, lacks_index) <= weight(extent_, index_.has_value())) return;
+  if (weight(extent, lacks_index) <= weight(extent_, is_unindexed_)) return;
   extent_ = extent;
   table_ = table;
   index_ = lacks_index ? missing_index(table, lookup) : std::nullopt;
+  is_unindexed_ = index_ || (lacks_index && extent.kind == ExtentKind::kBucket);
 }
 
 std::string ChangeCost::what_is_read() const {
@@ -77,13 +78,14 @@ std::string ChangeCost::what_is_read() const {
   return index_ ? text + ", for lack of an index" : text;
 }
 
-bool ChangeCost::is_high() const { return costs_much(extent_, index_.has_value()); }
+bool ChangeCost::is_high() const { return costs_much(extent_, is_unindexed_); }
 
 std::string ChangeCost::cause() const {
   if (index_) return "No index finds just the rows that a run needs.";
   if (!extent_.function.empty()) {
     return "The result of " + extent_.function + " cannot be told from a few rows here.";
   }
+  if (extent_.kind == ExtentKind::kBucket) return "No index can find a smaller part of the bucket.";
   if (extent_.kind == ExtentKind::kTable)
     return "No condition that an index could serve leads there.";
   if (extent_.kind == ExtentKind::kTotalledPartners)
@@ -95,6 +97,9 @@ std::string ChangeCost::remedy() const {
   if (index_) return *index_ + ";";
   if (extent_.kind == ExtentKind::kTotalledPartners)
     return "Aggregate the large table by its join columns in a subquery, and join to that.";
+  if (extent_.kind == ExtentKind::kBucket)
+    return "Group by a finer bucket too, such as date_trunc('month', ...) beside a year and a "
+           "month.";
   if (extent_.kind == ExtentKind::kPartition) {
     return "Give the window an order and a frame that is bounded or ends at the current row, or "
            "partition it by a bucket of time as well.";

@@ -27,6 +27,8 @@ class ChangeCost {
   Oid table_ = InvalidOid;
   // The command, if the extent is that wide only for lack of an index.
   std::optional<std::string> index_;
+  // Also where no index could serve the other keys within a bucket.
+  bool is_unindexed_ = false;
 };
 
 }  // namespace incremental_load::load

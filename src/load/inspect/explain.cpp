@@ -122,13 +122,15 @@ void explain_tracked(const PlannedLoad& load, Oid source, std::vector<plan::Inde
   Texts advice = missing_indexes(load, path.lookups());
   std::erase_if(for_clock,
                 [&](const plan::IndexNeed& each) { return !changed.contains(each.source); });
-  for (const std::string& command : missing_indexes(load, for_clock)) {
-    advice.push_back(command + " -- for the rows that the clock moves");
-  }
+  const auto advise_indexes = [&](const std::vector<plan::IndexNeed>& lookups,
+                                  const char* purpose) {
+    for (const std::string& command : missing_indexes(load, lookups)) {
+      if (std::ranges::count(advice, command) == 0) advice.push_back(command + " -- " + purpose);
+    }
+  };
+  advise_indexes(for_clock, "for the rows that the clock moves");
   if (path.is_full() && !load.missing_casts.empty()) advice.push_back(advice_to_cast(load));
-  for (const std::string& command : missing_indexes(load, path.lookups_for_extremes())) {
-    advice.push_back(command + " -- for when a minimum or maximum leaves");
-  }
+  advise_indexes(path.lookups_for_extremes(), "for when a minimum or maximum leaves");
   if (path.why_compared()) advice.push_back(path.why_compared()->advice);
   const ChangeCost cost(load, path);
   if (!path.is_full() && cost.is_high() && !cost.lacks_index()) advice.push_back(cost.remedy());

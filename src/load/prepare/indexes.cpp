@@ -155,8 +155,10 @@ plan::Extent extent_in(Oid table, const plan::IndexNeed& lookup) {
       return serves(index, need);
     });
   };
+  if (is_served(lookup)) return lookup.extent;
   // A range that holds other keys' rows as well still does not grow with the table.
-  if (is_served(lookup) || is_served({lookup.source, {}, lookup.ordered})) return lookup.extent;
+  if (is_served({lookup.source, {}, lookup.ordered}))
+    return lookup.extent_by_bucket.value_or(lookup.extent);
   if (is_served({lookup.source, lookup.keys})) return lookup.extent_by_keys;
   return {plan::Extent::Kind::kTable, lookup.source->rows};
 }

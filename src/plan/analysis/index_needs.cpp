@@ -73,18 +73,19 @@ Compared compared_in(const Op& table, const Approach& approach) {
 }
 
 // So few rows have the same values that no further key is worth having.
-bool narrow_enough(const OpPtr& table, const Exprs& equal) {
+bool narrow_enough(const OpPtr& table, const Compared& compared) {
   constexpr double kRowsThatTell = 1000;
   constexpr double kFewRows = 32;
   const Source& source = *table->as<Scan>()->source;
   ColumnSet columns;
-  for (const Expr& each : equal) {
+  for (const Expr& each : compared.equal) {
     if (each.column() != nullptr) columns.insert(*each.column());
   }
   if (columns.empty()) return false;
   if (Dependencies(table, Dependencies::Of::kRows).is_key(columns)) return true;
-  return source.kind == Source::Kind::kTable && source.rows >= kRowsThatTell &&
-         group_size(table, columns) <= kFewRows;
+  // The server takes a bucket for narrow, and would read all of it through an index on the time.
+  return compared.buckets.empty() && source.kind == Source::Kind::kTable &&
+         source.rows >= kRowsThatTell && group_size(table, columns) <= kFewRows;
 }
 
 IndexNeed index_for(const OpPtr& table, const Compared& compared, const Approach& approach) {
@@ -92,7 +93,7 @@ IndexNeed index_for(const OpPtr& table, const Compared& compared, const Approach
   IndexNeed lookup{node.source};
   if (compared.period) return {.source = node.source, .period = key_for(*compared.period, node)};
   for (const Expr& each : compared.equal) lookup.keys.push_back(key_for(each, node));
-  if (narrow_enough(table, compared.equal)) return lookup;
+  if (narrow_enough(table, compared)) return lookup;
 
   const auto is_free = [&](const Expr& value) {
     return std::ranges::count(compared.equal, value) == 0;
@@ -135,7 +136,9 @@ IndexNeed lookup_in(const OpPtr& table, const Approach& approach) {
   if (!compared.buckets.empty()) {
     Exprs values = compared.equal;
     values.insert(values.end(), compared.buckets.begin(), compared.buckets.end());
-    lookup.extent = {Extent::Kind::kBucket, sizes_of(table).group_size(values)};
+    const Sizes sizes = sizes_of(table);
+    lookup.extent = {Extent::Kind::kBucket, sizes.group_size(values)};
+    lookup.extent_by_bucket = {Extent::Kind::kBucket, sizes.group_size(compared.buckets)};
   } else if (approach.stops_early && !lookup.ordered.empty()) {
     lookup.extent = {Extent::Kind::kNeighbours};
   } else if (approach.stops_early && approach.order.empty() && !lookup.reads_all()) {

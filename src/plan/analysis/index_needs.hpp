@@ -44,9 +44,11 @@ struct IndexNeed {
   std::vector<Key> ordered = {};
   // In place of all those, a range that is tested for overlap.
   std::optional<Key> period = {};
-  // With the index that it wants, and with one on `keys` alone.
+  // With the index that it wants, with one on `keys` alone, and with one on a bucket's column
+  // alone.
   Extent extent = {};
   Extent extent_by_keys = {};
+  std::optional<Extent> extent_by_bucket = {};
 
   bool reads_all() const { return keys.empty() && ordered.empty() && !period; }
 };
