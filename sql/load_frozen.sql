@@ -128,6 +128,9 @@ SELECT deploy('SELECT at, site, sum(n) FROM visit GROUP BY 1, 2', 'at < current_
 DELETE FROM visit WHERE at < current_date - 30;
 SELECT deploy('SELECT at AS day, site, sum(n) FROM visit GROUP BY 1, 2', 'day < current_date - 7');
 SELECT deploy('SELECT at, site, sum(n), at AS day FROM visit GROUP BY 1, 2', 'day < current_date - 7');
+ALTER TABLE visits ADD day date;
+SELECT deploy('SELECT at AS day, site, sum(n) FROM visit GROUP BY 1, 2', 'day < current_date - 7');
+ALTER TABLE visits DROP day;
 ALTER TABLE visits RENAME COLUMN at TO day;
 SELECT deploy('SELECT at AS day, site, sum(n) FROM visit GROUP BY 1, 2', 'day < current_date - 7');
 -- It says what a new column or key means for them, and when they thaw.

@@ -93,6 +93,15 @@ CREATE TABLE tariff AS SELECT 2 AS rate;
 TABLE all_equal;
 DROP TABLE old_note;
 TABLE all_equal;
+RESET ROLE;
+CREATE SCHEMA regress_archive AUTHORIZATION regress_on_commit;
+SET ROLE regress_on_commit;
+CREATE TABLE entry (id int) PARTITION BY RANGE (id);
+CREATE TABLE regress_archive.entry PARTITION OF entry DEFAULT;
+INSERT INTO entry VALUES (1);
+SELECT make('entries', 'TABLE entry', 'on_commit => true');
+DROP SCHEMA regress_archive CASCADE;
+SELECT count(*) FROM entries;
 
 -- A load that is paused, or has no on_commit, catches up when that changes. One upstream is not run.
 SELECT incremental_load.alter_load('notes', paused => true);

@@ -97,5 +97,18 @@ FROM reads r JOIN earlier_reads e USING (relname) ORDER BY 1;
 COMMIT;
 SELECT differences('revenue', 'revenue_query');
 
+-- A new name in the query neither loses nor doubles the rows before the window.
+CREATE TABLE call AS SELECT current_date - n AS at, site FROM generate_series(0, 59) n, generate_series(1, 2) site;
+CREATE FUNCTION deploy(query text, day text) RETURNS text LANGUAGE sql AS $$
+    SELECT format('+%s ~%s -%s', inserted, updated, deleted)
+    FROM create_load('calls', query, window_column => day, lookback => '3 days', replace => true) $$;
 SET client_min_messages = warning;
+SELECT deploy('SELECT at, site, count(*) FROM call GROUP BY 1, 2', 'at');
+DELETE FROM call WHERE at < current_date - 30;
+SELECT deploy('SELECT at AS day, site, count(*) FROM call GROUP BY 1, 2', 'day');
+SELECT deploy('SELECT at, site AS shop, count(*) FROM call GROUP BY 1, 2', 'at');
+ALTER TABLE calls RENAME site TO shop;
+SELECT deploy('SELECT at, site AS shop, count(*), 1 AS more FROM call GROUP BY 1, 2', 'at');
+SELECT count(*) FROM calls;
+
 DROP SCHEMA range_window CASCADE;

@@ -69,6 +69,24 @@ for database in in_two postgres; do
     "full +0 ~0 -0: there is no bookmark yet: this is the first run, or follows a restore|2"
 done
 
+# A first load that was dumped halfway is finished, old rows included. Then they are frozen.
+PGUSER=keeper sql "CREATE TABLE old (id int PRIMARY KEY); INSERT INTO old SELECT generate_series(1, 3000); ANALYZE old;
+  CREATE TABLE halfway (id int PRIMARY KEY CONSTRAINT stop CHECK (id <> 2000));
+  SELECT FROM incremental_load.create_load('halfway', 'TABLE old', populate => false, frozen_where => 'id > 0')"
+PGUSER=keeper expect_error "CALL incremental_load.backfill('halfway', 500)" stop
+expect "SELECT count(*) BETWEEN 1 AND 1999 FROM halfway" t
+sql "ALTER TABLE halfway DROP CONSTRAINT stop"
+for database in halfway finished; do
+  createdb "$database"
+  pg_dump | PGDATABASE=$database sql >/dev/null
+  export PGDATABASE=$database
+  PGUSER=keeper sql "CALL incremental_load.backfill('halfway', 500)"
+  expect "SELECT count(*) FROM halfway" 3000
+  sql "DELETE FROM old"
+done
+export PGDATABASE=postgres
+sql "DROP TABLE halfway"
+
 # A load's owner cannot have a restore give his query another's table.
 sql "CREATE TABLE others (kind text)"
 PGUSER=keeper sql "CREATE OR REPLACE RULE definition AS ON INSERT TO incremental_load.kinds_query

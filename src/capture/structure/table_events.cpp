@@ -152,7 +152,9 @@ void note_detach_ends() {
 void note_truncation(Oid table) {
   // An inheritance child may keep rows elsewhere, as a compressed chunk does.
   const bool is_child = pg::call(has_superclass, table) && !pg::call(get_rel_relispartition, table);
-  for (const Membership& member : memberships_of(table)) {
+  const Memberships memberships = memberships_of(table);
+  if (memberships.empty()) note_unlogged_change();
+  for (const Membership& member : memberships) {
     if (is_child || (member.channel.kind == ChannelKind::kTarget && pages_of(table) > 0)) {
       add_event(member.channel, Event::kTruncated);
     } else {

@@ -21,6 +21,8 @@ std::vector<const char*> option_names();
 inline constexpr const char* kKeyIsDerived = "key_is_derived";
 // Among them while the unique index on the key is the one that create_load made.
 inline constexpr const char* kOwnsKeyIndex = "owns_key_index";
+// Among them while a first load with frozen_where is unfinished. Unlike its bookmark, it is dumped.
+inline constexpr const char* kInFirstLoad = "in_first_load";
 
 // Among them while the query is text; see binding.hpp.
 inline constexpr const char* kQueryText = "query_text";

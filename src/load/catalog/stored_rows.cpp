@@ -1,5 +1,6 @@
 #include "load/catalog/stored_rows.hpp"
 
+#include "load/range/refresh_range.hpp"
 #include "pg/statement/statement.hpp"
 
 extern "C" {
@@ -26,21 +27,52 @@ std::optional<std::string> new_column_that_finds_rows(const PlannedLoad& load,
   return found != added.end() ? std::optional(*found) : std::nullopt;
 }
 
+[[noreturn]] void refuse_unfilled_column(Oid target, const std::string& column,
+                                         const std::string& consequence) {
+  throw pg::Error(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                  "cannot alter " + describe(target) + " while column " + pg::quoted(column) +
+                      " is NULL in its stored rows",
+                  advice_to_rename(target, column) +
+                      " Otherwise first add the column to the table, and fill it.",
+                  consequence);
+}
+
 // The stored rows would not count as frozen and be deleted, while the query's would, and stay out.
-void require_condition_on_old_columns(const PlannedLoad& load, const FrozenRows& frozen,
-                                      const std::vector<std::string>& added,
-                                      const std::string& was_frozen) {
+void require_frozen_rows_stay(const PlannedLoad& load, const FrozenRows& frozen,
+                              const std::vector<std::string>& added,
+                              const std::string& was_frozen) {
+  const bool are_replaced = new_column_that_finds_rows(load, added).has_value();
+  if (was_frozen == frozen.sql) return;
   for (const size_t position : frozen.positions) {
     const std::string& name = load.target_names[position];
-    if (std::ranges::count(added, name) == 0) continue;
-    const bool are_replaced = new_column_that_finds_rows(load, added).has_value();
-    if (!has_rows_where(load.target(), are_replaced ? "true" : was_frozen)) return;
-    throw pg::Error(
-        ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-        "frozen_where of " + describe(load.target()) + " reads the new column " + pg::quoted(name),
-        advice_to_rename(load.target(), name) +
-            " Otherwise first add the column to the table, and fill it.",
-        "It is NULL in the stored rows, so the next run would lose the frozen ones.");
+    const bool is_added = std::ranges::count(added, name) > 0;
+    const std::string at_stake = is_added && are_replaced ? "true" : was_frozen;
+    if (has_rows_where(load.target(), "(" + at_stake + ") AND " + pg::sql_identifier(name) +
+                                          " IS NULL AND (" + frozen.sql + ") IS NOT TRUE")) {
+      refuse_unfilled_column(load.target(), name,
+                             "frozen_where reads it, so the next run would lose frozen rows.");
+    }
+  }
+}
+
+// A window load leaves its older rows alone, and must still be able to tell them.
+void require_rows_before_window_stay(const LoadDefinition& old, const PlannedLoad& load,
+                                     const std::vector<std::string>& added) {
+  const auto* by_range = load.as<ByRange>();
+  if (by_range == nullptr || !by_range->range.is_window()) return;
+  const std::string& column = by_range->range.column;
+  if (std::ranges::count(added, column) > 0 && old.options.contains("window_column") &&
+      has_rows_where(load.target(), "true")) {
+    refuse_unfilled_column(load.target(), column,
+                           "They would count as inside the window, so the next run would lose "
+                           "those whose source rows have expired.");
+  }
+  const std::optional<std::string> finder = new_column_that_finds_rows(load, added);
+  if (finder &&
+      has_rows_where(load.target(), "NOT " + reach_of_reload(load).removable.value_or("true"))) {
+    refuse_unfilled_column(load.target(), *finder,
+                           "Rows are found by it, so those before the window would be inserted "
+                           "a second time.");
   }
 }
 
@@ -121,9 +153,11 @@ void review_stored_rows(const LoadDefinition& old,
     return std::ranges::count(stored_before, name, &pg::TableColumn::name) > 0;
   });
   const pg::SnapshotScope snapshot;
-  const std::string was_frozen = sql_is_frozen(old);
   const std::string is_frozen = load.frozen ? load.frozen->sql : "false";
-  if (load.frozen) require_condition_on_old_columns(load, *load.frozen, added, was_frozen);
+  // A condition that no longer resolves is being mended, or else may have frozen any row.
+  const std::string was_frozen = sql_is_frozen(old).value_or(load.frozen ? is_frozen : "true");
+  if (load.frozen) require_frozen_rows_stay(load, *load.frozen, added, was_frozen);
+  require_rows_before_window_stay(old, load, added);
   warn_of_thawed_rows(old.target, was_frozen, is_frozen);
   const bool has_frozen_rows = load.frozen && has_rows_where(old.target, is_frozen);
   mention_unfilled_columns(load, added, has_frozen_rows);

@@ -8,8 +8,9 @@ namespace incremental_load::load {
 // Told apart in any other way, earlier versions are duplicates, which the next run would delete.
 void require_no_stranded_versions(const LoadDefinition& old, const LoadDefinition& next);
 
-// Refuses a change that would lose frozen rows by accident, and tells of those that thaw, are
-// replaced, or keep a NULL in a new column. `stored_before` are the columns that the target had.
+// Refuses a change that would lose or double the rows that runs leave alone, and tells of those
+// that thaw, are replaced, or keep a NULL in a new column. `stored_before` are the columns that the
+// target had.
 void review_stored_rows(const LoadDefinition& old,
                         const std::vector<pg::TableColumn>& stored_before, const PlannedLoad& load);
 

@@ -248,6 +248,10 @@ void clean_up_after_drop() {
                     .emplace_back(DatumGetObjectId(row->tts_values[0]),
                                   pg::text_of(row->tts_values[2]));
               });
+  // A partition may have gone with its schema or its owner.
+  if (std::ranges::any_of(relations,
+                          [](const auto& each) { return !each.second.starts_with("pg_temp"); }))
+    capture::note_unlogged_change();
   for (const auto& [relation, name] : relations) forget_relation(relation, name);
   for (const auto& [table, name] : columns) {
     if (const auto load = locked_load(table)) require_column_is_spare(*load, name);

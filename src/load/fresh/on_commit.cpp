@@ -1,5 +1,6 @@
 #include "load/fresh/on_commit.hpp"
 
+#include "capture/log/position.hpp"
 #include "capture/subscription.hpp"
 #include "capture/writer/pending.hpp"
 #include "load/fresh/currency.hpp"
@@ -46,37 +47,42 @@ std::vector<Oid> source_tables_of(const PlannedLoad& load) {
   return tables;
 }
 
-std::vector<pg::Lock> locks_against_writers(const std::vector<Oid>& sources) {
-  std::vector<pg::Lock> locks;
-  for (const Oid source : sources) {
-    for (const Oid table : pg::with_descendants(source, NoLock))
-      locks.push_back(pg::Lock::on_table(table, ShareRowExclusiveLock));
-  }
-  return locks;
-}
-
 void lock_out_writers(const std::vector<Oid>& sources) {
-  pg::take_locks_yielding([&] { return locks_against_writers(sources); });
+  pg::take_locks_yielding([&] {
+    std::vector<pg::Lock> locks;
+    for (const Oid source : sources) {
+      for (const Oid table : pg::with_descendants(source, NoLock))
+        locks.push_back(pg::Lock::on_table(table, ShareRowExclusiveLock));
+    }
+    return locks;
+  });
 }
 
 // Those who would look for a deadlock with us must find that we have given up.
 int patience_ms() { return std::max(DeadlockTimeout / 2, 1); }
 
-// Tracking can begin only when no other writer of the sources is open. Two that commit together
-// would wait for each other, so one gives way, and the other's run takes in its writes.
-bool try_to_lock_out_writers(const std::set<Oid>& targets) {
-  std::vector<Oid> sources;
-  for (const Oid target : targets) {
-    const std::optional<LoadDefinition> load = find_definition(target);
-    if (!load || currency_of(*load, patience_ms()) != Currency::kBehind) continue;
-    pg::run_and_undo([&] {
-      const pg::SnapshotScope snapshot;
-      const OwnerScope as_owner(*load);
-      std::ranges::copy(source_tables_of(*cached_plan(*load, {})), std::back_inserter(sources));
-    });
+// Two writers that commit together would wait for each other. One gives way, and the other's run
+// takes in its writes.
+bool lock_out_writers_or_give_way(Oid target) {
+  try {
+    const auto error = pg::try_subtransaction([&] { lock_out_writers_to_track(target); });
+    if (error) throw pg::Error(*error);
+    return true;
+  } catch (const pg::Error& error) {
+    if (error.sqlstate() != ERRCODE_T_R_DEADLOCK_DETECTED) throw;
+    pg::warning(describe(target) + " was not run at commit, because another writer is open",
+                "That one runs it, or else the next write or run_all.",
+                "Its first run after a restore needs its sources to itself.");
+    return false;
   }
-  std::ranges::sort(sources);
-  return pg::take_all_within(locks_against_writers(sources), patience_ms());
+}
+
+void warn_of_old_snapshot(Oid target) {
+  const pg::SnapshotScope snapshot;
+  if (!IsolationUsesXactSnapshot() || !capture::anything_ended_since_snapshot()) return;
+  pg::warning(describe(target) + " may lack what others wrote during this transaction",
+              "The next write brings it up to date, or call run_all.",
+              "This is its first run after a restore.");
 }
 
 // The same in every backend.
@@ -112,11 +118,8 @@ class Committer {
                         "the sources of " + describe(target) + " keep changing at commit",
                         "Look for a trigger on a target that writes a source.");
       }
-      if (postponed_.contains(target)) {
-        pg::warning(describe(target) + " was not run at commit, because other writers are open",
-                    "The last of them runs it, or call run_all.",
-                    "Its first run after a restore needs its sources to itself.");
-      } else if (!is_due) {
+      if (postponed_.contains(target)) continue;
+      if (!is_due) {
         run_if_outdated(target);
       } else if (const std::optional<pg::Error> error = try_to_run(target)) {
         throw pg::Error(*error);
@@ -161,9 +164,14 @@ class Committer {
           pg::Lock::on_table(table, AccessShareLock).take();
       }
     }
-    std::set<Oid> untracked = fresh_loads().untracked;
-    std::erase_if(untracked, [this](Oid each) { return !doubtful_.contains(each); });
-    if (!try_to_lock_out_writers(untracked)) postponed_ = std::move(untracked);
+    for (const Oid target : std::set(fresh_loads().untracked)) {
+      if (!doubtful_.contains(target)) continue;
+      if (lock_out_writers_or_give_way(target)) {
+        warn_of_old_snapshot(target);
+      } else {
+        postponed_.insert(target);
+      }
+    }
     check_constraints_at_once();
     // It may have been made so after its writes.
     XactReadOnly = false;
@@ -265,6 +273,19 @@ void install_commit_handler() noexcept {
 void lock_out_committing_writers(Oid target) {
   pg::require_ownership(target);
   if (fresh_loads().on_commit.contains(target)) lock_out_writers(source_tables_of(target));
+}
+
+void lock_out_writers_to_track(Oid target) {
+  if (!fresh_loads().untracked.contains(target)) return;
+  const std::optional<LoadDefinition> load = find_definition(target);
+  if (!load || currency_of(*load, patience_ms()) != Currency::kBehind) return;
+  std::vector<Oid> sources;
+  pg::run_and_undo([&] {
+    const pg::SnapshotScope snapshot;
+    const OwnerScope as_owner(*load);
+    sources = source_tables_of(*cached_plan(*load, {}));
+  });
+  lock_out_writers(sources);
 }
 
 void begin_freshness(const LoadDefinition& definition) {

@@ -14,6 +14,9 @@ void install_commit_handler() noexcept;
 // For its owner, before a load is locked to be changed or dropped. A writer that holds a source and
 // then waits for the load would otherwise end in a deadlock.
 void lock_out_committing_writers(Oid target);
+// Likewise before an on_commit load is locked for its first run after a restore, in which its
+// tracking begins. Does nothing for any other load.
+void lock_out_writers_to_track(Oid target);
 // For a definition that a user has given. From this commit on, no writer passes an on_commit load
 // by.
 void begin_freshness(const LoadDefinition& definition);

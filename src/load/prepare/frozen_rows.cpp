@@ -204,8 +204,9 @@ bool lacks_frozen_condition(const LoadDefinition& load) {
          pg::try_subtransaction([&] { analyse_condition(load); });
 }
 
-std::string sql_is_frozen(const LoadDefinition& load) {
-  if (!load.options.contains(kFrozenWhere) || lacks_frozen_condition(load)) return "false";
+std::optional<std::string> sql_is_frozen(const LoadDefinition& load) {
+  if (!load.options.contains(kFrozenWhere)) return "false";
+  if (lacks_frozen_condition(load)) return std::nullopt;
   return deparsed(analyse_condition(load)->jointree->quals, load.target);
 }
 

@@ -45,8 +45,8 @@ std::optional<FrozenRows> resolve_frozen_rows(const PlannedLoad& load, reader::T
 void note_frozen_owners(LoadDefinition& load);
 // It has one, which no longer resolves.
 bool lacks_frozen_condition(const LoadDefinition& load);
-// Over the target's unqualified columns. "false" if it has none that resolves.
-std::string sql_is_frozen(const LoadDefinition& load);
+// Over the target's unqualified columns. None if the condition no longer resolves.
+std::optional<std::string> sql_is_frozen(const LoadDefinition& load);
 // The option as it must read if the target is to be renamed.
 std::string frozen_where_for_any_name(const LoadDefinition& load);
 // The same after a column of the target has been renamed.

@@ -112,7 +112,7 @@ Run::Run(const LoadDefinition& definition, RunOptions options)
 // Nothing else tells it from the first run after a restore, when the sources may have lost rows.
 bool Run::is_first_load() const {
   if (last_notes_.frontier) return last_notes_.frontier->is_first_load;
-  return !bookmark_ && target_is_empty();
+  return !bookmark_ && (load_->definition.options.contains(kInFirstLoad) || target_is_empty());
 }
 
 bool Run::target_is_empty() const {
@@ -342,8 +342,19 @@ void Run::mention_empty_first_load() const {
       "From now on, no row is inserted that meets frozen_where.");
 }
 
+// After a restore, the rest of a first load would otherwise count as frozen, and stay out.
+void Run::note_unfinished_first_load() const {
+  const std::optional<Frontier>& frontier = state_.notes.frontier;
+  const bool is_unfinished = load_->frozen && frontier && frontier->is_first_load;
+  if (is_unfinished == load_->definition.options.contains(kInFirstLoad)) return;
+  LoadDefinition definition = load_->definition;
+  if (definition.options.erase(kInFirstLoad) == 0) definition.options[kInFirstLoad] = "true";
+  store_definition(definition);
+}
+
 merge::Result Run::finish() {
   mention_empty_first_load();
+  note_unfinished_first_load();
   if (options_.target_is_new && load_->is_tracked()) created_.push_back(load_->target());
   for (const Oid table : created_) window_.include(watch(*load_, table));
   if (!options_.notes_idle_time) window_.leave_idle_time_unnoted();

@@ -56,6 +56,7 @@ class Run {
   void recompute(const std::string& reason);
   void warn_of_stale_rows() const;
   void mention_empty_first_load() const;
+  void note_unfinished_first_load() const;
 
   RunOptions options_;
   SingleEntry entry_;

@@ -1,5 +1,6 @@
 #include "load/schedule/step.hpp"
 
+#include "load/fresh/on_commit.hpp"
 #include "merge/log/rejects.hpp"
 #include "pg/process/background.hpp"
 #include "pg/statement/statement.hpp"
@@ -15,6 +16,7 @@ namespace {
 // have to wait for its end to gain by that.
 bool run_step(const Step& step, bool may_postpone) {
   if (!step.is_due()) return true;
+  lock_out_writers_to_track(step.target);
   pg::lock_for_loading(step.target);
   if (!step.is_due()) return true;
   bool is_filling = false;
